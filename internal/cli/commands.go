@@ -1,0 +1,17 @@
+package cli
+
+import "github.com/spf13/cobra"
+
+func newRootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:           "imgctl",
+		Short:         "Bake immutable Kubernetes node images that form a cluster by themselves",
+		Example:       "  imgctl build --profile cilium-kpr\n  imgctl run --profile cilium-kpr --check",
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.AddCommand(
+	// one constructor a line
+	)
+	return root
+}

@@ -1,0 +1,56 @@
+// Package imagemeta describes an image: what the builder records, and what nodes and tools read back.
+package imagemeta
+
+// APIVersion versions the documents of this package. Fields are only ever added, and readers
+// ignore those they do not know, so that an older release can read a newer one's.
+const APIVersion = "imgctl/v1"
+
+// Kinds of document.
+const (
+	KindImage    = "Image"
+	KindManifest = "Manifest"
+)
+
+// Image says what a root filesystem holds. It is stored there at ImagePath.
+type Image struct {
+	APIVersion string `json:"apiVersion"`
+	Kind       string `json:"kind"`
+	Profile    string `json:"profile"`
+	Arch       string `json:"arch"`
+	Origin     string `json:"origin"`
+	// SlotSize is the size in bytes of each slot's root partition.
+	SlotSize int64 `json:"slotSize"`
+	// Versions is keyed by component: kubernetes, containerd, cilium, kernel and so on.
+	Versions map[string]string `json:"versions"`
+	// Containers is keyed by short name: kube-apiserver, etcd, pause and so on.
+	Containers map[string]Container `json:"containers"`
+}
+
+// Container is a baked container image.
+type Container struct {
+	Repository string `json:"repository"`
+	Tag        string `json:"tag"`
+	// Digest is that of the image's OCI manifest.
+	Digest string `json:"digest"`
+}
+
+// Reference is the name that the runtime knows the image by.
+func (c Container) Reference() string { return c.Repository + ":" + c.Tag }
+
+// Manifest is manifest.json, which a build writes beside its images.
+type Manifest struct {
+	APIVersion string `json:"apiVersion"`
+	Kind       string `json:"kind"`
+	Image      Image  `json:"image"`
+	// RootHash is the root's dm-verity hash. It identifies the image in every format.
+	RootHash string `json:"rootHash"`
+	Files    []File `json:"files"`
+}
+
+// File is one output of a build, named relative to the manifest.
+type File struct {
+	Name   string `json:"name"`
+	Format string `json:"format"`
+	Size   int64  `json:"size"`
+	SHA256 string `json:"sha256"`
+}

@@ -1,0 +1,78 @@
+// Package nodeconfig is the contract between the cluster file and a node: the resolved settings
+// that Ignition delivers and firstbootd reads.
+package nodeconfig
+
+import "net/netip"
+
+// APIVersion versions the node config. Fields are only ever added, and readers ignore those they
+// do not know, so that an older release can read a newer one's after a rollback.
+const (
+	APIVersion = "imgctl/v1"
+	Kind       = "NodeConfig"
+)
+
+// Where Ignition writes a node's config and credential.
+const (
+	Path     = "/etc/imgctl/node.json"
+	CAPath   = "/etc/imgctl/pki/ca.crt"
+	CertPath = "/etc/imgctl/pki/role.crt"
+	KeyPath  = "/etc/imgctl/pki/role.key"
+)
+
+// ProblemPath is where the initrd leaves a text without secrets, with cause and cure, when it
+// could not apply a config.
+const ProblemPath = "/run/imgctl/config-problem"
+
+// Role is what a machine does in its cluster.
+type Role string
+
+// The roles of a machine.
+const (
+	ControlPlane Role = "control-plane"
+	Worker       Role = "worker"
+)
+
+// Config holds every setting of one node, with all defaults filled in. It holds no secret.
+type Config struct {
+	APIVersion   string               `json:"apiVersion"`
+	Kind         string               `json:"kind"`
+	Cluster      string               `json:"cluster"`
+	Role         Role                 `json:"role"`
+	ControlPlane ControlPlaneSettings `json:"controlPlane"`
+	Network      Network              `json:"network"`
+	// NodeName says where the name comes from: hostname, fqdn or mac.
+	NodeName string `json:"nodeName"`
+	CNI      CNI    `json:"cni"`
+	Time     Time   `json:"time"`
+}
+
+// ControlPlaneSettings says how the API is reached.
+type ControlPlaneSettings struct {
+	// Endpoint is the host:port that tools outside the cluster dial; empty means the node itself.
+	Endpoint string `json:"endpoint,omitempty"`
+	// NodeAccess says how nodes reach the API: local.
+	NodeAccess  string   `json:"nodeAccess"`
+	Schedulable bool     `json:"schedulable"`
+	ExtraSANs   []string `json:"extraSANs,omitempty"`
+}
+
+// Network holds the cluster's address ranges.
+type Network struct {
+	// NodeCIDRs picks the node's address among its links; empty means the only or default one.
+	NodeCIDRs    []netip.Prefix `json:"nodeCIDRs,omitempty"`
+	PodCIDRs     []netip.Prefix `json:"podCIDRs"`
+	ServiceCIDRs []netip.Prefix `json:"serviceCIDRs"`
+	DNSDomain    string         `json:"dnsDomain"`
+}
+
+// CNI chooses the pod network.
+type CNI struct {
+	Provider             string `json:"provider"`
+	KubeProxyReplacement bool   `json:"kubeProxyReplacement"`
+}
+
+// Time says how the clock is set.
+type Time struct {
+	Servers     []string `json:"servers,omitempty"`
+	WaitForSync bool     `json:"waitForSync"`
+}

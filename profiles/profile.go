@@ -1,0 +1,53 @@
+// Package profiles loads profiles, which say what is baked into an image, and their locks.
+package profiles
+
+import "io/fs"
+
+// APIVersion versions profiles and locks.
+const APIVersion = "imgctl/v1"
+
+// OriginSource compiles the components from their Go modules.
+const OriginSource = "source"
+
+// Profile is a profile with everything that it extends merged in, and defaults filled in.
+type Profile struct {
+	Name string
+	// Path is the profile's file, or empty for a shipped profile.
+	Path string
+	// Base names the shipped profile that this one is or, through any others, extends.
+	Base string
+	// Kubernetes is a minor version such as 1.36, or a patch such as 1.36.3.
+	Kubernetes string
+	Origin     string
+	Packages   []string
+	Kernel     Kernel
+	Files      []File
+	// SlotSize is in bytes, a whole number of MiB.
+	SlotSize int64
+	Defaults Defaults
+}
+
+// Kernel holds what a profile adds to the kernel's command line, and the modules to load at boot.
+type Kernel struct {
+	Args    []string
+	Modules []string
+}
+
+// File is a file of the user's to bake into the root.
+type File struct {
+	// Source is an absolute path on the build host.
+	Source string
+	Path   string
+	Mode   fs.FileMode
+}
+
+// Defaults are the cluster settings that an image starts from.
+type Defaults struct {
+	CNI CNI
+}
+
+// CNI names the pod network that an image bakes.
+type CNI struct {
+	Provider             string
+	KubeProxyReplacement bool
+}
