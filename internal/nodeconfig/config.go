@@ -32,6 +32,19 @@ const (
 	Worker       Role = "worker"
 )
 
+// Where a node's name comes from.
+const (
+	NameFromHostname = "hostname"
+	NameFromFQDN     = "fqdn"
+	NameFromMAC      = "mac"
+)
+
+// AccessLocal has each node reach the API through a balancer on its own loopback.
+const AccessLocal = "local"
+
+// ProviderCilium is the CNI provider Cilium.
+const ProviderCilium = "cilium"
+
 // Config holds every setting of one node, with all defaults filled in. It holds no secret.
 type Config struct {
 	APIVersion   string               `json:"apiVersion"`
@@ -48,6 +61,8 @@ type Config struct {
 
 // ControlPlaneSettings says how the API is reached.
 type ControlPlaneSettings struct {
+	// Peers names each control plane by address or DNS name; empty means this machine alone.
+	Peers []string `json:"peers,omitempty"`
 	// Endpoint is the host:port that tools outside the cluster dial; empty means the node itself.
 	Endpoint string `json:"endpoint,omitempty"`
 	// NodeAccess says how nodes reach the API: local.
