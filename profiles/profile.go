@@ -12,6 +12,8 @@ const OriginSource = "source"
 // Profile is a profile with everything that it extends merged in, and defaults filled in.
 type Profile struct {
 	Name string
+	// Description is one line for people. It is not inherited, and does not reach the image.
+	Description string
 	// Path is the profile's file, or empty for a shipped profile.
 	Path string
 	// Base names the shipped profile that this one is or, through any others, extends.

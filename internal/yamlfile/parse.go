@@ -1,0 +1,99 @@
+package yamlfile
+
+import (
+	"errors"
+	"strings"
+
+	"github.com/goccy/go-yaml"
+	"github.com/goccy/go-yaml/ast"
+	"github.com/goccy/go-yaml/lexer"
+	"github.com/goccy/go-yaml/parser"
+	"github.com/goccy/go-yaml/token"
+)
+
+// parse returns the file's one mapping, or records why there is none.
+func (d *Document) parse(text string) *node {
+	tokens := lexer.Tokenize(text)
+	if !d.withinLimits(tokens) {
+		return nil
+	}
+	// Duplicates are found later, so that they are reported along with the other faults.
+	file, err := parser.Parse(tokens, 0, parser.AllowDuplicateMapKey())
+	if err != nil {
+		d.syntaxFault(text, err)
+		return nil
+	}
+	var body ast.Node
+	for _, doc := range file.Docs {
+		switch {
+		case doc.Body == nil || doc.Body.Type() == ast.DirectiveType:
+		case body != nil:
+			d.faultAt(lineOf(doc.Body), "", "a second YAML document starts here; keep one to a file, and remove the --- above")
+			return nil
+		default:
+			body = doc.Body
+		}
+	}
+	if body == nil {
+		d.faultAt(0, "", "the file is empty; it needs at least apiVersion, kind and name")
+		return nil
+	}
+	b := builder{doc: d, anchors: map[string]*node{}}
+	root := b.build(body, "", 0)
+	if b.failed {
+		return nil
+	}
+	if root.kind != mapping {
+		d.faultAt(root.line, "", "expected lines of `key: value`, found %s", root.kind)
+		return nil
+	}
+	return root
+}
+
+// withinLimits runs before the parser, whose time and memory grow with the square of the nesting.
+func (d *Document) withinLimits(tokens token.Tokens) bool {
+	brackets, dashes, line := 0, 0, 0
+	for _, t := range tokens {
+		if t.Position.Line != line {
+			dashes, line = 0, t.Position.Line
+		}
+		switch t.Type {
+		case token.SequenceStartType, token.MappingStartType:
+			brackets++
+		case token.SequenceEndType, token.MappingEndType:
+			brackets = max(brackets-1, 0)
+		case token.SequenceEntryType, token.MappingKeyType:
+			dashes++
+		}
+		if brackets+dashes > maxDepth {
+			d.faultAt(line, "", tooDeep, maxDepth)
+			return false
+		}
+	}
+	return true
+}
+
+// syntaxFault leaves out the excerpt in the parser's message: the lines around may hold a secret.
+func (d *Document) syntaxFault(text string, err error) {
+	line, cause := 0, "it cannot be parsed"
+	if syntax, ok := errors.AsType[yaml.Error](err); ok {
+		cause = syntax.GetMessage()
+		if t := syntax.GetToken(); t != nil {
+			line = t.Position.Line
+		}
+	}
+	fix := "check the indentation, brackets and quotes here and just above"
+	if lines := strings.Split(text, "\n"); line >= 1 && line <= len(lines) {
+		if strings.HasPrefix(strings.TrimLeft(lines[line-1], " "), "\t") {
+			fix = "indent with spaces, not tabs"
+		}
+	}
+	d.faultAt(line, "", "not valid YAML: %s; %s", cause, fix)
+}
+
+func lineOf(n ast.Node) int {
+	if t := n.GetToken(); t != nil {
+		return t.Position.Line
+	}
+	return 0
+}

@@ -1,0 +1,98 @@
+package profiles
+
+import (
+	"cmp"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/imgctl/imgctl/internal/yamlfile"
+)
+
+const defaultFileMode = 0o644
+
+// layer is one profile file as written, without what it extends.
+type layer struct {
+	APIVersion  string   `yaml:"apiVersion"`
+	Kind        string   `yaml:"kind"`
+	Name        string   `yaml:"name"`
+	Description string   `yaml:"description"`
+	Extends     string   `yaml:"extends"`
+	Kubernetes  string   `yaml:"kubernetes"`
+	Origin      string   `yaml:"origin"`
+	Packages    []string `yaml:"packages"`
+	Kernel      struct {
+		Args    []string `yaml:"args"`
+		Modules []string `yaml:"modules"`
+	} `yaml:"kernel"`
+	Files    []fileEntry    `yaml:"files"`
+	SlotSize *yamlfile.Size `yaml:"slotSize"`
+	Defaults struct {
+		CNI struct {
+			Provider             string `yaml:"provider"`
+			KubeProxyReplacement *bool  `yaml:"kubeProxyReplacement"`
+		} `yaml:"cni"`
+	} `yaml:"defaults"`
+
+	Components yamlfile.Reserved `yaml:"components"`
+	Butane     yamlfile.Reserved `yaml:"butane"`
+	Images     yamlfile.Reserved `yaml:"images"`
+	Charts     yamlfile.Reserved `yaml:"charts"`
+	Binaries   yamlfile.Reserved `yaml:"binaries"`
+
+	// path is absolute, or empty for a shipped profile.
+	path string
+}
+
+type fileEntry struct {
+	Source string         `yaml:"source"`
+	Path   string         `yaml:"path"`
+	Mode   *yamlfile.Mode `yaml:"mode"`
+}
+
+// mergeInto turns p, which the layer extends, into the layer's own profile.
+func (l *layer) mergeInto(p *Profile) {
+	p.Name, p.Description, p.Path = l.Name, l.Description, l.path
+	p.Kubernetes = cmp.Or(strings.TrimPrefix(l.Kubernetes, "v"), p.Kubernetes)
+	p.Origin = cmp.Or(l.Origin, p.Origin)
+	p.Packages = union(p.Packages, l.Packages)
+	p.Kernel.Args = addArgs(p.Kernel.Args, l.Kernel.Args)
+	p.Kernel.Modules = union(p.Kernel.Modules, l.Kernel.Modules)
+	for _, entry := range l.Files {
+		file := File{Source: l.source(entry), Path: entry.Path, Mode: defaultFileMode}
+		if entry.Mode != nil {
+			file.Mode = entry.Mode.FileMode()
+		}
+		p.Files = slices.DeleteFunc(p.Files, func(earlier File) bool { return earlier.Path == file.Path })
+		p.Files = append(p.Files, file)
+	}
+	if l.SlotSize != nil {
+		p.SlotSize = int64(*l.SlotSize)
+	}
+	p.Defaults.CNI.Provider = cmp.Or(l.Defaults.CNI.Provider, p.Defaults.CNI.Provider)
+	if replace := l.Defaults.CNI.KubeProxyReplacement; replace != nil {
+		p.Defaults.CNI.KubeProxyReplacement = *replace
+	}
+}
+
+func (l *layer) source(entry fileEntry) string {
+	return yamlfile.Locate(filepath.Dir(l.path), entry.Source)
+}
+
+func union(inherited, own []string) []string {
+	for _, name := range own {
+		if !slices.Contains(inherited, name) {
+			inherited = append(inherited, name)
+		}
+	}
+	return inherited
+}
+
+// addArgs keeps repeats, which matter to the kernel: each hugepages= belongs to the hugepagesz=
+// before it. Only a list that restates all it inherits, as a printed profile does, is not doubled.
+func addArgs(inherited, own []string) []string {
+	if len(own) >= len(inherited) && slices.Equal(own[:len(inherited)], inherited) {
+		own = own[len(inherited):]
+	}
+	return append(inherited, own...)
+}
