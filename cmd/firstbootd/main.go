@@ -1,0 +1,38 @@
+// Firstbootd runs on a node of an imgctl image, and makes it a Kubernetes node.
+package main
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/imgctl/imgctl/firstboot"
+)
+
+func main() {
+	os.Exit(run(os.Args[1:]))
+}
+
+func run(args []string) int {
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGINT, syscall.SIGTERM)
+	defer stop()
+
+	var err error
+	switch strings.Join(args, " ") {
+	case "":
+		err = firstboot.Daemon(ctx, os.Stderr)
+	case "balancer":
+		err = firstboot.Balancer(ctx, os.Stderr)
+	default:
+		fmt.Fprintln(os.Stderr, "usage: firstbootd [balancer | initrd]\nIt is started by the units of an imgctl image.")
+		return 2
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "firstbootd:", err)
+		return 1
+	}
+	return 0
+}

@@ -1,0 +1,102 @@
+package firstboot
+
+import (
+	"context"
+	"crypto/tls"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"strings"
+	"time"
+
+	"github.com/imgctl/imgctl/firstboot/internal/host"
+	"github.com/imgctl/imgctl/firstboot/internal/sequence"
+	"github.com/imgctl/imgctl/firstboot/internal/state"
+	"github.com/imgctl/imgctl/internal/imagemeta"
+	"github.com/imgctl/imgctl/internal/nodeconfig"
+	"github.com/imgctl/imgctl/internal/pki"
+)
+
+const provideConfig = "Make a config with `imgctl ignition --role control-plane`, and boot a fresh copy of the image with it as its Ignition config or user data."
+
+// inputs is what the daemon cannot start without.
+type inputs struct {
+	config              nodeconfig.Config
+	credential          pki.Credential
+	notBefore, notAfter time.Time
+	image               imagemeta.Image
+	store               *state.Store
+}
+
+// awaitInputs keeps saying what is wrong with the inputs until they load, or ctx ends.
+func awaitInputs(ctx context.Context, root host.Root, say func(string)) (inputs, bool) {
+	for {
+		in, err := loadInputs(root)
+		if err == nil {
+			return in, true
+		}
+		say(err.Error())
+		if sequence.Sleep(ctx, sequence.RemindEvery) != nil {
+			return inputs{}, false
+		}
+	}
+}
+
+func loadInputs(root host.Root) (inputs, error) {
+	var in inputs
+	if err := in.loadConfig(root); err != nil {
+		return in, err
+	}
+	if err := in.loadCredential(root); err != nil {
+		return in, fmt.Errorf("this node's config is bad: its credential cannot be used: %w\n%s", err, provideConfig)
+	}
+	data, err := root.ReadFile(imagemeta.ImagePath)
+	if err == nil {
+		err = json.Unmarshal(data, &in.image)
+	}
+	if err != nil {
+		return in, fmt.Errorf("the image does not describe itself in %s: %w; build it again", imagemeta.ImagePath, err)
+	}
+	in.store, err = state.Open(root)
+	return in, err
+}
+
+func (in *inputs) loadConfig(root host.Root) error {
+	if problem, err := root.ReadFile(nodeconfig.ProblemPath); err == nil {
+		return errors.New("this node's config was not applied:\n" + strings.TrimSpace(string(problem)))
+	}
+	data, err := root.ReadFile(nodeconfig.Path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("this node has no config: %s is missing\n%s", nodeconfig.Path, provideConfig)
+	}
+	if err == nil {
+		in.config, err = nodeconfig.Parse(data)
+	}
+	if err != nil {
+		return fmt.Errorf("this node's config is bad: %s: %w", nodeconfig.Path, err)
+	}
+	return nil
+}
+
+func (in *inputs) loadCredential(root host.Root) error {
+	ca, caErr := root.ReadFile(nodeconfig.CAPath)
+	cert, certErr := root.ReadFile(nodeconfig.CertPath)
+	key, keyErr := root.ReadFile(nodeconfig.KeyPath)
+	err := errors.Join(caErr, certErr, keyErr)
+	if err != nil {
+		return err
+	}
+	if in.credential, err = pki.LoadCredential(ca, cert, key); err != nil {
+		return err
+	}
+	if id := in.credential.Identity(); id.Cluster != in.config.Cluster || string(id.Role) != string(in.config.Role) {
+		return fmt.Errorf("it is for a %s of %s, but the node is a %s of %s", id.Role, id.Cluster, in.config.Role, in.config.Cluster)
+	}
+	pair, err := tls.X509KeyPair(cert, key)
+	if err != nil {
+		return err
+	}
+	in.notBefore, in.notAfter = pair.Leaf.NotBefore, pair.Leaf.NotAfter
+	return nil
+}

@@ -1,0 +1,127 @@
+// Package facts chooses a node's address and name from what the machine offers.
+package facts
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"net/netip"
+	"slices"
+	"strings"
+
+	"github.com/imgctl/imgctl/firstboot/internal/host"
+	"github.com/imgctl/imgctl/internal/nodeconfig"
+)
+
+// ErrNoAddress means that no link has a fitting address yet.
+var ErrNoAddress = errors.New("no link has one")
+
+type candidate struct {
+	link   host.Link
+	prefix netip.Prefix
+}
+
+// ChooseAddresses picks an address for each of the cluster's families, in the order of the
+// service ranges, as the API server demands.
+func ChooseAddresses(links []host.Link, network nodeconfig.Network) ([]netip.Addr, error) {
+	var chosen []netip.Addr
+	for _, services := range network.ServiceCIDRs {
+		addr, err := chooseAddress(links, network, services.Addr().Is6())
+		if err != nil {
+			return nil, err
+		}
+		chosen = append(chosen, addr)
+	}
+	return chosen, nil
+}
+
+func chooseAddress(links []host.Link, network nodeconfig.Network, ipv6 bool) (netip.Addr, error) {
+	var candidates []candidate
+	for _, link := range links {
+		for _, prefix := range link.Addresses {
+			if prefix.Addr().Is6() == ipv6 {
+				candidates = append(candidates, candidate{link, prefix})
+			}
+		}
+	}
+	wanted := "an IPv4 address"
+	if ipv6 {
+		wanted = "an IPv6 address"
+	}
+	ranges := slices.DeleteFunc(slices.Clone(network.NodeCIDRs), func(p netip.Prefix) bool { return p.Addr().Is6() != ipv6 })
+	if len(ranges) > 0 {
+		wanted += fmt.Sprintf(" in network.nodeCIDRs %v", ranges)
+		candidates = slices.DeleteFunc(candidates, func(c candidate) bool {
+			return !slices.ContainsFunc(ranges, func(p netip.Prefix) bool { return p.Contains(c.prefix.Addr()) })
+		})
+	} else {
+		candidates = preferDefaultRoute(candidates)
+	}
+
+	switch len(candidates) {
+	case 0:
+		return netip.Addr{}, fmt.Errorf("%s, but %w (%s)", wanted, ErrNoAddress, Describe(links))
+	case 1:
+		return candidates[0].prefix.Addr(), checkOverlap(candidates[0], network)
+	}
+	var names []string
+	for _, c := range candidates {
+		names = append(names, c.prefix.Addr().String()+" on "+c.link.Name)
+	}
+	return netip.Addr{}, fmt.Errorf("the node's address could be %s; set network.nodeCIDRs to a range that holds only one", strings.Join(names, " or "))
+}
+
+// preferDefaultRoute keeps the candidates with the best default route, or all if none has one.
+func preferDefaultRoute(candidates []candidate) []candidate {
+	metric := func(c candidate) int {
+		best := math.MaxInt
+		for _, route := range c.link.Defaults {
+			if route.IPv6 == c.prefix.Addr().Is6() {
+				best = min(best, route.Metric)
+			}
+		}
+		return best
+	}
+	best := math.MaxInt
+	for _, c := range candidates {
+		best = min(best, metric(c))
+	}
+	return slices.DeleteFunc(candidates, func(c candidate) bool { return metric(c) != best })
+}
+
+// checkOverlap refuses ranges whose routes would cut the node off from its own network.
+func checkOverlap(c candidate, network nodeconfig.Network) error {
+	for _, cluster := range slices.Concat(network.PodCIDRs, network.ServiceCIDRs) {
+		if cluster.Overlaps(c.prefix) {
+			return fmt.Errorf("the node's network, %s on %s, overlaps the cluster's range %s; choose other network.podCIDRs or network.serviceCIDRs",
+				c.prefix.Masked(), c.link.Name, cluster)
+		}
+	}
+	return nil
+}
+
+// LinkOf returns the link that holds addr.
+func LinkOf(links []host.Link, addr netip.Addr) (host.Link, bool) {
+	for _, link := range links {
+		if slices.ContainsFunc(link.Addresses, func(p netip.Prefix) bool { return p.Addr() == addr }) {
+			return link, true
+		}
+	}
+	return host.Link{}, false
+}
+
+// Describe lists links and their addresses, for a person at the console.
+func Describe(links []host.Link) string {
+	if len(links) == 0 {
+		return "no link has a carrier"
+	}
+	var parts []string
+	for _, link := range links {
+		if len(link.Addresses) == 0 {
+			parts = append(parts, link.Name+" has no address")
+		} else {
+			parts = append(parts, fmt.Sprintf("%s has %v", link.Name, link.Addresses))
+		}
+	}
+	return strings.Join(parts, ", ")
+}

@@ -1,0 +1,82 @@
+package host
+
+import (
+	"fmt"
+	"net"
+	"net/netip"
+
+	"github.com/vishvananda/netlink"
+	"golang.org/x/sys/unix"
+)
+
+// Link is a network link that is up and has a carrier.
+type Link struct {
+	Index int
+	Name  string
+	MAC   net.HardwareAddr
+	// Addresses holds those that others can reach and that are meant to stay.
+	Addresses []netip.Prefix
+	Defaults  []DefaultRoute
+}
+
+// DefaultRoute is a default route through a link.
+type DefaultRoute struct {
+	IPv6   bool
+	Metric int
+}
+
+// Links lists the machine's links, without loopback and the members of bonds and bridges.
+func (Linux) Links() ([]Link, error) {
+	all, err := netlink.LinkList()
+	if err != nil {
+		return nil, fmt.Errorf("list links: %w", err)
+	}
+	routes, err := netlink.RouteList(nil, netlink.FAMILY_ALL)
+	if err != nil {
+		return nil, fmt.Errorf("list routes: %w", err)
+	}
+	var links []Link
+	for _, l := range all {
+		attrs := l.Attrs()
+		if attrs.RawFlags&(unix.IFF_LOOPBACK|unix.IFF_LOWER_UP) != unix.IFF_LOWER_UP || attrs.MasterIndex != 0 {
+			continue
+		}
+		addrs, err := netlink.AddrList(l, netlink.FAMILY_ALL)
+		if err != nil {
+			return nil, fmt.Errorf("list the addresses of %s: %w", attrs.Name, err)
+		}
+		links = append(links, Link{
+			Index: attrs.Index, Name: attrs.Name, MAC: attrs.HardwareAddr,
+			Addresses: usable(addrs), Defaults: defaultsVia(attrs.Index, routes),
+		})
+	}
+	return links, nil
+}
+
+func usable(addrs []netlink.Addr) []netip.Prefix {
+	var prefixes []netip.Prefix
+	for _, a := range addrs {
+		addr, _ := netip.AddrFromSlice(a.IP)
+		addr = addr.Unmap()
+		passing := addr.Is6() && a.Flags&(unix.IFA_F_TEMPORARY|unix.IFA_F_TENTATIVE|unix.IFA_F_DADFAILED|unix.IFA_F_DEPRECATED) != 0
+		if addr.IsGlobalUnicast() && a.Scope == unix.RT_SCOPE_UNIVERSE && !passing {
+			bits, _ := a.Mask.Size()
+			prefixes = append(prefixes, netip.PrefixFrom(addr, bits))
+		}
+	}
+	return prefixes
+}
+
+func defaultsVia(index int, routes []netlink.Route) []DefaultRoute {
+	var defaults []DefaultRoute
+	for _, route := range routes {
+		bits := 0
+		if route.Dst != nil {
+			bits, _ = route.Dst.Mask.Size()
+		}
+		if bits == 0 && route.LinkIndex == index {
+			defaults = append(defaults, DefaultRoute{IPv6: route.Family == netlink.FAMILY_V6, Metric: route.Priority})
+		}
+	}
+	return defaults
+}

@@ -1,0 +1,39 @@
+package host
+
+import (
+	"context"
+	"os"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+// System is what the steps ask of the machine, apart from files.
+type System interface {
+	// Run runs a program and returns its standard output.
+	Run(ctx context.Context, program string, args ...string) ([]byte, error)
+	Links() ([]Link, error)
+	Hostname() (string, error)
+	SetHostname(name string) error
+	SetClock(t time.Time) error
+	// Sync returns once everything that any program has written is on disk.
+	Sync()
+}
+
+// Linux is the System that this process runs on.
+type Linux struct{}
+
+// Hostname returns the kernel's host name.
+func (Linux) Hostname() (string, error) { return os.Hostname() }
+
+// SetHostname sets the kernel's host name.
+func (Linux) SetHostname(name string) error { return unix.Sethostname([]byte(name)) }
+
+// SetClock steps the wall clock.
+func (Linux) SetClock(t time.Time) error {
+	value := unix.NsecToTimeval(t.UnixNano())
+	return unix.Settimeofday(&value)
+}
+
+// Sync flushes every file system.
+func (Linux) Sync() { unix.Sync() }

@@ -1,0 +1,140 @@
+package kube
+
+import (
+	"bytes"
+	"context"
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/tls"
+	"crypto/x509"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"net/http"
+	"strings"
+	"time"
+)
+
+const (
+	callTimeout = time.Minute
+	maxAnswer   = 8 << 20
+)
+
+// ErrNotFound is the API server's 404.
+var ErrNotFound = errors.New("not found")
+
+// Client calls one API server as an administrator.
+type Client struct {
+	url  string
+	http *http.Client
+}
+
+// Transport returns a transport with a certificate of its own from ca, which is never stored.
+func Transport(ca CA) (http.RoundTripper, error) {
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	if err != nil {
+		return nil, err
+	}
+	cert, err := ca.SignAdmin("imgctl:firstbootd", key.Public())
+	if err != nil {
+		return nil, err
+	}
+	roots := x509.NewCertPool()
+	roots.AddCert(ca.Certificate)
+	return &http.Transport{
+		IdleConnTimeout: 30 * time.Second,
+		TLSClientConfig: &tls.Config{
+			MinVersion:   tls.VersionTLS13,
+			RootCAs:      roots,
+			Certificates: []tls.Certificate{{Certificate: [][]byte{cert}, PrivateKey: key}},
+		},
+	}, nil
+}
+
+// NewClient returns a client of the API server at addr, a host:port.
+func NewClient(addr string, transport http.RoundTripper) *Client {
+	return &Client{url: "https://" + addr, http: &http.Client{Transport: transport, Timeout: callTimeout}}
+}
+
+// Get reads the object or list at path.
+func Get[T any](ctx context.Context, c *Client, path string) (T, error) {
+	var object T
+	data, err := c.call(ctx, http.MethodGet, path, "", nil)
+	if err != nil {
+		return object, err
+	}
+	return object, json.Unmarshal(data, &object)
+}
+
+// Ready returns nil once the API server says that it is ready.
+func (c *Client) Ready(ctx context.Context) error {
+	_, err := c.call(ctx, http.MethodGet, "/readyz", "", nil)
+	return err
+}
+
+// Apply makes the object at path hold the fields of object, creating it if need be.
+func (c *Client) Apply(ctx context.Context, path string, object []byte) error {
+	_, err := c.call(ctx, http.MethodPatch, path+"?fieldManager=firstbootd&force=true", "application/apply-patch+yaml", object)
+	return err
+}
+
+// Annotate sets annotations on an object that exists.
+func (c *Client) Annotate(ctx context.Context, path string, annotations map[string]string) error {
+	patch, err := json.Marshal(Object{Metadata: Metadata{Annotations: annotations}})
+	if err != nil {
+		return err
+	}
+	_, err = c.call(ctx, http.MethodPatch, path, "application/merge-patch+json", patch)
+	return err
+}
+
+// Delete removes the object or collection at path, if it is there.
+func (c *Client) Delete(ctx context.Context, path string) error {
+	if _, err := c.call(ctx, http.MethodDelete, path, "", nil); !errors.Is(err, ErrNotFound) {
+		return err
+	}
+	return nil
+}
+
+func (c *Client) call(ctx context.Context, method, path, contentType string, body []byte) ([]byte, error) {
+	req, err := http.NewRequestWithContext(ctx, method, c.url+path, bytes.NewReader(body))
+	if err != nil {
+		return nil, err
+	}
+	if contentType != "" {
+		req.Header.Set("Content-Type", contentType)
+	}
+	resp, err := c.http.Do(req)
+	if err != nil {
+		return nil, errors.Unwrap(err)
+	}
+	defer func() { _ = resp.Body.Close() }()
+	data, err := io.ReadAll(io.LimitReader(resp.Body, maxAnswer))
+	switch {
+	case err != nil:
+		return nil, err
+	case resp.StatusCode == http.StatusNotFound:
+		return nil, fmt.Errorf("%s %s: %w", method, path, ErrNotFound)
+	case resp.StatusCode >= http.StatusMultipleChoices:
+		return nil, fmt.Errorf("%s %s: %s: %s", method, path, resp.Status, reason(data))
+	}
+	return data, nil
+}
+
+// reason takes the message from a Status, or the first failed check from a health report.
+func reason(body []byte) string {
+	var status struct {
+		Message string `json:"message"`
+	}
+	if json.Unmarshal(body, &status) == nil {
+		return status.Message
+	}
+	for line := range strings.Lines(string(body)) {
+		if check, failed := strings.CutPrefix(line, "[-]"); failed {
+			return strings.TrimSuffix(strings.TrimSpace(check), ": reason withheld")
+		}
+	}
+	return "no reason given"
+}

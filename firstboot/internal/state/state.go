@@ -1,0 +1,123 @@
+// Package state is what a node remembers across boots.
+package state
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"net/netip"
+	"slices"
+	"sync"
+
+	"github.com/imgctl/imgctl/firstboot/internal/host"
+)
+
+// Path holds the State.
+const Path = "/var/lib/imgctl/state.json"
+
+const (
+	apiVersion = "imgctl/v1"
+	kind       = "NodeState"
+)
+
+// State is a node's memory. Fields are only ever added, at the top level, where a release keeps
+// those that it does not know.
+type State struct {
+	APIVersion string `json:"apiVersion"`
+	Kind       string `json:"kind"`
+	// MachineID is a digest of the machine's public key.
+	MachineID string       `json:"machineID"`
+	Name      string       `json:"name"`
+	Addresses []netip.Addr `json:"addresses"`
+	// Cluster is set before anything is done for that cluster, and never changes.
+	Cluster *Cluster `json:"cluster"`
+	// Done names the work that is on disk and is never repeated.
+	Done []string `json:"done"`
+	// FirstError stays until its step passes.
+	FirstError *StepError `json:"firstError"`
+}
+
+// Cluster is the cluster that a machine is a member of.
+type Cluster struct {
+	Name string `json:"name"`
+	ID   string `json:"id"`
+	// Founder is the MachineID of the machine that founded it.
+	Founder string `json:"founder"`
+}
+
+// StepError is the failure of a step.
+type StepError struct {
+	Step    string `json:"step"`
+	Message string `json:"message"`
+}
+
+// IsDone reports whether work has been recorded.
+func (s State) IsDone(work string) bool { return slices.Contains(s.Done, work) }
+
+// Store keeps the State. It never shows a change that is not yet on disk.
+type Store struct {
+	root host.Root
+
+	mu     sync.Mutex
+	state  State
+	fields map[string]json.RawMessage
+}
+
+// Open reads the state. Only a machine without the file counts as new: one that took a damaged
+// file for none could found a second cluster.
+func Open(root host.Root) (*Store, error) {
+	store := &Store{root: root, state: State{APIVersion: apiVersion, Kind: kind}}
+	data, err := root.ReadFile(Path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return store, nil
+	}
+	if err != nil {
+		return nil, err
+	}
+	var state State
+	if json.Unmarshal(data, &state) != nil || json.Unmarshal(data, &store.fields) != nil || state.APIVersion != apiVersion || state.Kind != kind {
+		return nil, fmt.Errorf("%s is damaged or is not a %s %s; restore it, or write the image to the disk again to start anew", Path, apiVersion, kind)
+	}
+	store.state = state
+	return store, nil
+}
+
+// Get returns the current state.
+func (s *Store) Get() State {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return s.state
+}
+
+// Update changes the state. The change must replace slices and pointers, not write through them.
+func (s *Store) Update(change func(*State)) error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	next := s.state
+	change(&next)
+
+	known, err := json.Marshal(next)
+	if err != nil {
+		return err
+	}
+	fields := maps.Clone(s.fields)
+	if err := json.Unmarshal(known, &fields); err != nil {
+		return err
+	}
+	data, err := json.MarshalIndent(fields, "", "  ")
+	if err != nil {
+		return err
+	}
+	if err := s.root.WriteFile(Path, append(data, '\n'), 0o600); err != nil {
+		return fmt.Errorf("record the node's state: %w", err)
+	}
+	s.state = next
+	return nil
+}
+
+// MarkDone records work.
+func (s *Store) MarkDone(work string) error {
+	return s.Update(func(state *State) { state.Done = append(slices.Clip(state.Done), work) })
+}

@@ -1,0 +1,136 @@
+package steps
+
+import (
+	"context"
+	"net/netip"
+	"strings"
+	"time"
+
+	"github.com/imgctl/imgctl/firstboot/internal/balancer"
+	"github.com/imgctl/imgctl/firstboot/internal/kube"
+	"github.com/imgctl/imgctl/internal/imagemeta"
+	"github.com/imgctl/imgctl/manifests"
+)
+
+const (
+	kubernetesDir = "/etc/kubernetes"
+	staticPodsDir = kubernetesDir + "/manifests"
+	adminConfig   = kubernetesDir + "/admin.conf"
+	registerLimit = 5 * time.Minute
+)
+
+// configured is recorded once kubeadm has given administrators their rights.
+const configured = "kubeadm/upload-config"
+
+// phase is a phase of `kubeadm init`.
+type phase struct {
+	// command follows `kubeadm init phase`. Its first word names the record.
+	command string
+	// writes is removed first: kubeadm would keep, or choke on, what a power cut left of it.
+	writes []string
+	before func(context.Context) error
+}
+
+var filePhases = []phase{
+	{command: "preflight"},
+	{command: "certs all", writes: []string{kube.PKIDir}},
+	{command: "kubeconfig all", writes: []string{
+		adminConfig, kubernetesDir + "/super-admin.conf", kubernetesDir + "/kubelet.conf",
+		kubernetesDir + "/controller-manager.conf", kubernetesDir + "/scheduler.conf",
+	}},
+	{command: "etcd local", writes: []string{staticPodsDir + "/etcd.yaml"}},
+	{command: "control-plane all", writes: []string{
+		staticPodsDir + "/kube-apiserver.yaml", staticPodsDir + "/kube-controller-manager.yaml", staticPodsDir + "/kube-scheduler.yaml",
+	}},
+	// The unit's conditions keep this from starting the kubelet while its files are unsynced.
+	{command: "kubelet-start", writes: []string{
+		kubeletDir + "/config.yaml", kubeletDir + "/instance-config.yaml", kubeletDir + "/kubeadm-flags.env",
+	}},
+}
+
+// kubeadm runs the phases that are not yet recorded. It leaves out bootstrap-token, and also
+// kubelet-finalize, so that kubelet.conf keeps a credential for repairKubeletKeys to fall back on.
+func (n *Node) kubeadm(ctx context.Context) error {
+	if err := n.writeInputs(); err != nil {
+		return err
+	}
+	if err := n.runPhases(ctx, filePhases); err != nil {
+		return err
+	}
+	if err := n.startControlPlane(ctx); err != nil {
+		return err
+	}
+	return n.runPhases(ctx, []phase{
+		{command: "upload-config all"},
+		{command: "mark-control-plane", before: n.awaitRegistration},
+		{command: "addon coredns", before: n.prepareAddons},
+	})
+}
+
+func (n *Node) runPhases(ctx context.Context, phases []phase) error {
+	for _, p := range phases {
+		words := strings.Fields(p.command)
+		err := n.once("kubeadm/"+words[0], func() error {
+			n.Progress.Detail(words[0])
+			if err := n.Root.Remove(p.writes...); err != nil {
+				return err
+			}
+			if p.before != nil {
+				if err := p.before(ctx); err != nil {
+					return err
+				}
+			}
+			args := append(append([]string{"init", "phase"}, words...), "--config", manifests.KubeadmConfigPath)
+			_, err := n.System.Run(ctx, "kubeadm", args...)
+			return err
+		})
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// writeInputs writes what kubeadm, Helm and the balancer read.
+func (n *Node) writeInputs() error {
+	return n.once("inputs", func() error {
+		base, err := n.Root.ReadFile(imagemeta.KubeletBasePath)
+		if err != nil {
+			return err
+		}
+		known := n.Store.Get()
+		files, err := manifests.Files(manifests.Node{Config: n.Config, Image: n.Image, KubeletBase: base, Name: known.Name, Addresses: known.Addresses})
+		if err != nil {
+			return err
+		}
+		for _, file := range files {
+			if err := n.Root.WriteFile(file.Path, file.Data, file.Mode); err != nil {
+				return err
+			}
+		}
+		return balancer.WriteServers(n.Root, []netip.AddrPort{n.apiServer()})
+	})
+}
+
+func (n *Node) awaitRegistration(ctx context.Context) error {
+	return n.awaitKubelet(ctx, registerLimit, func() string {
+		if _, err := kube.Get[kube.Node](ctx, n.api, n.nodePath()); err != nil {
+			return "the kubelet to register the node: " + err.Error()
+		}
+		return ""
+	})
+}
+
+func (n *Node) prepareAddons(ctx context.Context) error {
+	objects, err := manifests.Objects(n.Config)
+	if err != nil {
+		return err
+	}
+	for _, object := range objects {
+		if err := n.api.Apply(ctx, object.Path, object.JSON); err != nil {
+			return err
+		}
+	}
+	// kubeadm takes an earlier attempt for a CoreDNS to migrate from, and fails on our image's tag.
+	return n.api.Delete(ctx, "/apis/apps/v1/namespaces/kube-system/deployments/coredns")
+}

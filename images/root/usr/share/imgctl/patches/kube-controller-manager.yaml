@@ -1,0 +1,6 @@
+spec:
+  containers:
+    - name: kube-controller-manager
+      resources:
+        requests:
+          memory: 128Mi

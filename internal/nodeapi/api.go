@@ -1,0 +1,114 @@
+// Package nodeapi is the node API: JSON over mutual TLS, served by firstbootd. It holds the types
+// and the client. The API only grows, and readers ignore fields that they do not know, so that
+// releases one apart work together.
+package nodeapi
+
+import (
+	"fmt"
+	"net/netip"
+)
+
+// Port is where every node serves the API.
+const Port = 7443
+
+// The calls.
+const (
+	// StatusPath answers GET with a Status.
+	StatusPath = "/v1/status"
+	// AdminCertificatePath answers the POST of a CertificateRequest with a Certificate.
+	AdminCertificatePath = "/v1/kubernetes/admin-certificate"
+)
+
+// Annotations that firstbootd keeps on its Node.
+const (
+	// ProbeImageAnnotation names the baked image that has a shell and network tools.
+	ProbeImageAnnotation = "imgctl/probe-image"
+	// MachineAnnotation holds Status.MachineID.
+	MachineAnnotation = "imgctl/machine-id"
+)
+
+// Status says how far a node has come since it booted.
+type Status struct {
+	Cluster string `json:"cluster"`
+	// ClusterID is empty until the machine is a member.
+	ClusterID string `json:"clusterID,omitempty"`
+	MachineID string `json:"machineID,omitempty"`
+	Role      string `json:"role"`
+	Name      string `json:"name,omitempty"`
+	// Addresses holds one address for each of the cluster's families, the primary one first.
+	Addresses []netip.Addr `json:"addresses,omitempty"`
+	Image     Image        `json:"image"`
+
+	Step    Step   `json:"step"`
+	Waiting string `json:"waiting,omitempty"`
+	// FirstError is usually the cause and LastError a consequence. Both go when their step passes.
+	FirstError string `json:"firstError,omitempty"`
+	LastError  string `json:"lastError,omitempty"`
+	// Stuck means that retrying cannot help: LastError says what the operator must do.
+	Stuck bool `json:"stuck,omitempty"`
+	// Ready means that every step has passed in this boot.
+	Ready bool `json:"ready"`
+}
+
+// Image names the image that a node runs.
+type Image struct {
+	Profile  string            `json:"profile"`
+	Arch     string            `json:"arch"`
+	Versions map[string]string `json:"versions,omitempty"`
+}
+
+// Step is a place in the list of steps. Numbers differ between releases; names do not.
+type Step struct {
+	Number int    `json:"number"`
+	Total  int    `json:"total"`
+	Name   string `json:"name"`
+	Detail string `json:"detail,omitempty"`
+}
+
+// String gives the step as the console shows it, such as "[7/9] kubeadm: certs".
+func (s Step) String() string {
+	text := fmt.Sprintf("[%d/%d] %s", s.Number, s.Total, s.Name)
+	if s.Detail != "" {
+		text += ": " + s.Detail
+	}
+	return text
+}
+
+// CertificateRequest asks for a Kubernetes client certificate, so that no private key travels.
+type CertificateRequest struct {
+	// CSR is PEM. Only its key is used: the node decides the subject.
+	CSR string `json:"csr"`
+}
+
+// Certificate is a Kubernetes client certificate with what is needed to use it.
+type Certificate struct {
+	Cluster string `json:"cluster"`
+	// Certificate and CA are PEM.
+	Certificate string `json:"certificate"`
+	CA          string `json:"ca"`
+	// Endpoint is the host:port that tools outside the cluster dial; empty if none is set.
+	Endpoint string `json:"endpoint,omitempty"`
+	// Port is that of the API server on the node that answered.
+	Port int `json:"port"`
+}
+
+// Code classes an Error for programs.
+type Code string
+
+// The classes of error.
+const (
+	CodeInvalid   Code = "invalid"
+	CodeForbidden Code = "forbidden"
+	CodeNotFound  Code = "not-found"
+	// CodeNotReady means that the same call can succeed later.
+	CodeNotReady Code = "not-ready"
+	CodeInternal Code = "internal"
+)
+
+// Error is the body of every answer that is not 200.
+type Error struct {
+	Code    Code   `json:"code"`
+	Message string `json:"message"`
+}
+
+func (e *Error) Error() string { return e.Message }

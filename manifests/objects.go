@@ -1,0 +1,77 @@
+package manifests
+
+import (
+	"encoding/json"
+
+	"github.com/imgctl/imgctl/internal/nodeconfig"
+)
+
+const rbacGroup = "rbac.authorization.k8s.io"
+
+// Object is a Kubernetes object.
+type Object struct {
+	// Path is its URL on the API server.
+	Path string
+	JSON []byte
+}
+
+// Objects returns what a new cluster needs before kubeadm's add-ons.
+func Objects(config nodeconfig.Config) ([]Object, error) {
+	// kubeadm makes these two, under the same names, in the phase that also makes a token.
+	kubeletAPI, err := binding("kubeadm:apiserver-kubelet-client", "system:kubelet-api-admin",
+		reference{Kind: "User", Name: "kube-apiserver-kubelet-client"})
+	if err != nil {
+		return nil, err
+	}
+	rotation, err := binding("kubeadm:node-autoapprove-certificate-rotation",
+		"system:certificates.k8s.io:certificatesigningrequests:selfnodeclient",
+		reference{Kind: "Group", Name: "system:nodes"})
+	if err != nil {
+		return nil, err
+	}
+	// kubeadm keeps a Corefile that it finds.
+	dns, err := json.Marshal(configMap{
+		typeMeta: typeMeta{"v1", "ConfigMap"},
+		Metadata: objectMeta{Name: "coredns", Namespace: "kube-system"},
+		Data:     map[string]string{"Corefile": corefile(config.Network.DNSDomain)},
+	})
+	if err != nil {
+		return nil, err
+	}
+	return []Object{kubeletAPI, rotation, {Path: "/api/v1/namespaces/kube-system/configmaps/coredns", JSON: dns}}, nil
+}
+
+func binding(name, role string, subject reference) (Object, error) {
+	subject.APIGroup = rbacGroup
+	data, err := json.Marshal(clusterRoleBinding{
+		typeMeta: typeMeta{rbacGroup + "/v1", "ClusterRoleBinding"},
+		Metadata: objectMeta{Name: name},
+		RoleRef:  reference{APIGroup: rbacGroup, Kind: "ClusterRole", Name: role},
+		Subjects: []reference{subject},
+	})
+	return Object{Path: "/apis/" + rbacGroup + "/v1/clusterrolebindings/" + name, JSON: data}, err
+}
+
+type objectMeta struct {
+	Name      string `json:"name"`
+	Namespace string `json:"namespace,omitempty"`
+}
+
+type configMap struct {
+	typeMeta
+	Metadata objectMeta        `json:"metadata"`
+	Data     map[string]string `json:"data"`
+}
+
+type clusterRoleBinding struct {
+	typeMeta
+	Metadata objectMeta  `json:"metadata"`
+	RoleRef  reference   `json:"roleRef"`
+	Subjects []reference `json:"subjects"`
+}
+
+type reference struct {
+	APIGroup string `json:"apiGroup"`
+	Kind     string `json:"kind"`
+	Name     string `json:"name"`
+}
