@@ -13,8 +13,8 @@ import (
 
 // parse returns the file's one mapping, or records why there is none.
 func (d *Document) parse(text string) *node {
-	tokens := lexer.Tokenize(text)
-	if !d.withinLimits(tokens) {
+	tokens, ok := d.onlyDocument(lexer.Tokenize(text))
+	if !ok || !d.withinLimits(tokens) {
 		return nil
 	}
 	// Duplicates are found later, so that they are reported along with the other faults.
@@ -23,23 +23,12 @@ func (d *Document) parse(text string) *node {
 		d.syntaxFault(text, err)
 		return nil
 	}
-	var body ast.Node
-	for _, doc := range file.Docs {
-		switch {
-		case doc.Body == nil || doc.Body.Type() == ast.DirectiveType:
-		case body != nil:
-			d.faultAt(lineOf(doc.Body), "", "a second YAML document starts here; keep one to a file, and remove the --- above")
-			return nil
-		default:
-			body = doc.Body
-		}
-	}
-	if body == nil {
+	if len(file.Docs) == 0 || file.Docs[0].Body == nil {
 		d.faultAt(0, "", "the file is empty; it needs at least apiVersion, kind and name")
 		return nil
 	}
 	b := builder{doc: d, anchors: map[string]*node{}}
-	root := b.build(body, "", 0)
+	root := b.build(file.Docs[0].Body, "", 0)
 	if b.failed {
 		return nil
 	}
@@ -48,6 +37,28 @@ func (d *Document) parse(text string) *node {
 		return nil
 	}
 	return root
+}
+
+// onlyDocument returns the tokens of the one document that is not empty. The parser cannot be left
+// to count: it silently drops all that follows two --- lines in a row.
+func (d *Document) onlyDocument(tokens token.Tokens) (token.Tokens, bool) {
+	var content token.Tokens
+	ended, directiveLine := false, 0
+	for _, t := range tokens {
+		switch {
+		case t.Type == token.DirectiveType && len(content) == 0:
+			directiveLine = t.Position.Line
+		case t.Type == token.CommentType || t.Position.Line == directiveLine:
+		case t.Type == token.DocumentHeaderType || t.Type == token.DocumentEndType:
+			ended = len(content) > 0
+		case ended:
+			d.faultAt(t.Position.Line, "", "a second YAML document starts here; keep one to a file, and remove the --- above")
+			return nil, false
+		default:
+			content = append(content, t)
+		}
+	}
+	return content, true
 }
 
 // withinLimits runs before the parser, whose time and memory grow with the square of the nesting.

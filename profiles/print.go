@@ -1,0 +1,71 @@
+package profiles
+
+import (
+	"encoding/json"
+
+	"github.com/goccy/go-yaml"
+
+	"github.com/imgctl/imgctl/internal/nodeconfig"
+	"github.com/imgctl/imgctl/internal/yamlfile"
+)
+
+// printed is a resolved profile in the form of a profile's file.
+type printed struct {
+	APIVersion  string   `json:"apiVersion"`
+	Kind        string   `json:"kind"`
+	Name        string   `json:"name"`
+	Description string   `json:"description,omitempty"`
+	Extends     string   `json:"extends"`
+	Kubernetes  string   `json:"kubernetes"`
+	Origin      string   `json:"origin"`
+	Packages    []string `json:"packages"`
+	Kernel      struct {
+		Args    []string `json:"args"`
+		Modules []string `json:"modules"`
+	} `json:"kernel"`
+	Files    []printedFile `json:"files"`
+	SlotSize string        `json:"slotSize"`
+	Defaults struct {
+		CNI nodeconfig.CNI `json:"cni"`
+	} `json:"defaults"`
+}
+
+type printedFile struct {
+	Source string `json:"source"`
+	Path   string `json:"path"`
+	Mode   string `json:"mode"`
+}
+
+// YAML returns the profile as one file that loads as the same profile from any folder.
+func (p *Profile) YAML() ([]byte, error) {
+	return yaml.MarshalWithOptions(p.printed(), yaml.IndentSequence(true))
+}
+
+// JSON is YAML in JSON's syntax.
+func (p *Profile) JSON() ([]byte, error) {
+	data, err := json.MarshalIndent(p.printed(), "", "  ")
+	return append(data, '\n'), err
+}
+
+// printed leaves no list nil, so that JSON has [] and not null.
+func (p *Profile) printed() printed {
+	out := printed{
+		APIVersion:  APIVersion,
+		Kind:        Kind,
+		Name:        p.Name,
+		Description: p.Description,
+		Extends:     p.Base,
+		Kubernetes:  p.Kubernetes,
+		Origin:      p.Origin,
+		Packages:    append([]string{}, p.Packages...),
+		Files:       []printedFile{},
+		SlotSize:    yamlfile.Size(p.SlotSize).String(),
+	}
+	out.Kernel.Args = append([]string{}, p.Kernel.Args...)
+	out.Kernel.Modules = append([]string{}, p.Kernel.Modules...)
+	out.Defaults.CNI = nodeconfig.CNI(p.Defaults.CNI)
+	for _, file := range p.Files {
+		out.Files = append(out.Files, printedFile{Source: file.Source, Path: file.Path, Mode: yamlfile.ModeOf(file.Mode).String()})
+	}
+	return out
+}
