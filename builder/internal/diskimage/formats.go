@@ -76,29 +76,7 @@ func encodeRaw(ctx context.Context, f *os.File, digest io.Writer, src sparse.Sou
 	if err := f.Truncate(src.Size()); err != nil {
 		return err
 	}
-	zeros, done := make([]byte, disk.MiB), int64(0)
-	skipTo := func(offset int64) error {
-		for done < offset {
-			n, err := digest.Write(zeros[:min(disk.MiB, offset-done)])
-			if err := errors.Join(err, ctx.Err()); err != nil {
-				return err
-			}
-			done += int64(n)
-		}
-		return nil
-	}
-	err := sparse.Walk(ctx, src, 0, src.Size(), func(offset int64, chunk []byte) error {
-		if err := skipTo(offset); err != nil {
-			return err
-		}
-		done += int64(len(chunk))
-		_, err := io.MultiWriter(io.NewOffsetWriter(f, offset), digest).Write(chunk)
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	return skipTo(src.Size())
+	return sparse.Copy(ctx, digest, f, src)
 }
 
 // digest hashes and counts a file's bytes.

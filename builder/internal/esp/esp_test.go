@@ -1,0 +1,59 @@
+package esp
+
+import (
+	"bytes"
+	"encoding/binary"
+	"io"
+	"strings"
+	"testing"
+
+	"github.com/imgctl/imgctl/internal/disk/disktest"
+	"github.com/imgctl/imgctl/internal/disk/sparse"
+)
+
+var kernel = disktest.Noise(1, 10000)
+
+func sample(t *testing.T) *sparse.Buffer {
+	t.Helper()
+	volume, err := Build(64<<20, [4]byte{1}, []File{{"EFI/Linux/a long name+3.efi", kernel}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	return volume
+}
+
+func TestReadDirReturnsWhatWasBuilt(t *testing.T) {
+	files, err := ReadDir(sample(t), "EFI/Linux")
+	f := files["a long name+3.efi"]
+	if err != nil || len(files) != 1 || f == nil {
+		t.Fatalf("files %v, error %v", files, err)
+	}
+	if got, err := io.ReadAll(io.NewSectionReader(f, 0, f.Size())); err != nil || !bytes.Equal(got, kernel) {
+		t.Errorf("the file changed; error %v", err)
+	}
+}
+
+func TestReadDirSurvivesADamagedFAT(t *testing.T) {
+	for want, successor := range map[string]uint32{"loops": rootCluster, "invalid cluster": 0x0f000000} {
+		volume := sample(t)
+		g, err := readGeometry(volume)
+		if err != nil {
+			t.Fatal(err)
+		}
+		fatSize := int64(4 * len(g.fat))
+		for _, fat := range []int64{g.dataStart - fatSize, g.dataStart - 2*fatSize} {
+			if _, err := volume.WriteAt(binary.LittleEndian.AppendUint32(nil, successor), fat+4*rootCluster); err != nil {
+				t.Fatal(err)
+			}
+		}
+		if _, err := ReadDir(volume, "EFI/Linux"); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func TestReadDirRefusesNoise(t *testing.T) {
+	if _, err := ReadDir(bytes.NewReader(disktest.Noise(2, 1<<20)), "EFI"); err == nil {
+		t.Error("noise was read as FAT32")
+	}
+}

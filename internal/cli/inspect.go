@@ -1,0 +1,72 @@
+package cli
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"text/tabwriter"
+
+	"github.com/spf13/cobra"
+
+	"github.com/imgctl/imgctl/builder"
+	"github.com/imgctl/imgctl/internal/disk"
+)
+
+func newInspectCommand() *cobra.Command {
+	var asJSON bool
+	cmd := &cobra.Command{
+		Use:     "inspect IMAGE",
+		Short:   "Show what a raw or qcow2 image holds",
+		Example: "  imgctl inspect out/cilium-kpr.qcow2",
+		Args:    cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			info, err := builder.Inspect(args[0])
+			if err != nil {
+				return err
+			}
+			if asJSON {
+				enc := json.NewEncoder(cmd.OutOrStdout())
+				enc.SetIndent("", "  ")
+				return enc.Encode(info)
+			}
+			return printImageInfo(cmd.OutOrStdout(), info)
+		},
+	}
+	cmd.Flags().BoolVar(&asJSON, "json", false, "print JSON")
+	return cmd
+}
+
+func printImageInfo(out io.Writer, info builder.ImageInfo) error {
+	mib := func(size int64) string { return fmt.Sprintf("%d MiB", (size+disk.MiB-1)/disk.MiB) }
+	image := info.Image
+	var b bytes.Buffer
+	fmt.Fprintf(&b, "Profile:\t%s (%s, origin %s)\n", image.Profile, image.Arch, image.Origin)
+	fmt.Fprintf(&b, "Disk:\t%s, %s\n", info.Format, mib(info.DiskSize))
+	fmt.Fprintf(&b, "Root:\t%s of %s\n", mib(info.RootSize), mib(image.SlotSize))
+	fmt.Fprintf(&b, "Root hash:\t%s\n", info.RootHash)
+	fmt.Fprintf(&b, "UKI:\t%s, %s\n", info.UKI, mib(info.UKISize))
+	fmt.Fprintf(&b, "Kernel:\t%s\n", info.KernelRelease)
+	fmt.Fprintf(&b, "Command line:\t%s\n", info.CommandLine)
+
+	b.WriteString("\nCOMPONENT\tVERSION\n")
+	for _, name := range slices.Sorted(maps.Keys(image.Versions)) {
+		fmt.Fprintf(&b, "%s\t%s\n", name, image.Versions[name])
+	}
+	b.WriteString("\nCONTAINER\tIMAGE\n")
+	for _, name := range slices.Sorted(maps.Keys(image.Containers)) {
+		fmt.Fprintf(&b, "%s\t%s\n", name, image.Containers[name].Reference())
+	}
+	b.WriteString("\nPARTITION\tLABEL\tOFFSET\tSIZE\tUUID\n")
+	for _, p := range info.Partitions {
+		fmt.Fprintf(&b, "%d\t%s\t%s\t%s\t%s\n", p.Number, p.Label, mib(p.Offset), mib(p.Size), p.UUID)
+	}
+
+	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
+	if _, err := b.WriteTo(table); err != nil {
+		return err
+	}
+	return table.Flush()
+}
