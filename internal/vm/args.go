@@ -1,0 +1,71 @@
+package vm
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+const loopback = "127.0.0.1"
+
+// commandLine returns QEMU's arguments. QEMU runs in the machine's folder and names its files
+// relative to it, so that the folder's own path can be of any length and hold any character.
+func commandLine(host Host, cfg Config, accel Accel) []string {
+	args := slices.Concat(host.QEMU, accel.qemuArgs(), []string{
+		// -S holds the guest until the monitor is listening for its failures.
+		"-S", "-nodefaults", "-no-user-config", "-display", "none",
+		"-machine", "q35,sata=off,smm=off",
+		// The guest needs no option ROM, and an unpacked QEMU may not find them.
+		"-global", "apic-common.vapic=off",
+		"-smp", strconv.Itoa(cfg.CPUs),
+		"-m", strconv.Itoa(cfg.MemoryMiB),
+		"-drive", "if=pflash,format=raw,readonly=on,file=" + escape(host.FirmwareCode),
+		"-drive", "if=pflash,format=raw,file=" + varsName,
+		"-drive", "if=none,id=disk,format=qcow2,discard=unmap,file=" + diskName,
+		"-device", "virtio-blk-pci,drive=disk,bootindex=1",
+		"-netdev", network(cfg),
+		"-device", "virtio-net-pci,netdev=net,romfile=",
+		"-device", "virtio-rng-pci",
+		"-chardev", "socket,id=monitor,fd=3",
+		"-mon", "chardev=monitor,mode=control",
+		"-chardev", "stdio,id=console,signal=off",
+		"-serial", "chardev:console",
+	})
+	for _, dir := range host.DataDirs {
+		args = append(args, "-L", dir)
+	}
+	if len(cfg.Ignition) > 0 {
+		args = append(args, "-fw_cfg", "name=opt/com.coreos/config,file="+ignitionName)
+	}
+	kernelArgs := accel.kernelArgs()
+	if cfg.DebugShell {
+		args = append(args,
+			"-chardev", "socket,id=shell,server=on,wait=off,path="+ShellSocketName+",logfile="+shellLogName,
+			"-serial", "chardev:shell")
+		kernelArgs = append(kernelArgs, "systemd.debug_shell=ttyS1")
+	}
+	if kernelArgs = append(kernelArgs, cfg.KernelArgs...); len(kernelArgs) > 0 {
+		args = append(args, "-smbios", "type=11,value=io.systemd.stub.kernel-cmdline-extra="+escape(strings.Join(kernelArgs, " ")))
+	}
+	return args
+}
+
+func network(cfg Config) string {
+	// QEMU's IPv6 advertises a default route even when it leads nowhere.
+	options := []string{"user", "id=net", "ipv4=on", "ipv6=off"}
+	if cfg.Offline {
+		options = append(options, "restrict=on")
+	}
+	if cfg.Hostname != "" {
+		options = append(options, "hostname="+cfg.Hostname)
+	}
+	// Port 0 lets the kernel choose, so that no other program can take the port first.
+	for _, port := range slices.Compact(slices.Sorted(slices.Values(cfg.Forward))) {
+		options = append(options, fmt.Sprintf("hostfwd=tcp:%s:0-:%d", loopback, port))
+	}
+	return strings.Join(options, ",")
+}
+
+// escape quotes a value in one of QEMU's comma-separated options.
+func escape(value string) string { return strings.ReplaceAll(value, ",", ",,") }

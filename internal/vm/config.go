@@ -1,0 +1,81 @@
+package vm
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"regexp"
+)
+
+// Defaults for a Config's zero values.
+const (
+	DefaultCPUs      = 2
+	DefaultMemoryMiB = 4096
+	DefaultSlowdown  = 4
+)
+
+// Config describes a machine. Only Dir and Image are required.
+type Config struct {
+	// Dir holds the machine's disk, UEFI variables and console log. Using it again boots the
+	// same disk again.
+	Dir string
+	// Image is a raw or qcow2 file. It is never written to, and a disk in Dir needs it unchanged.
+	Image string
+	// DiskSize applies when the disk is created. Zero means room for both slots and 10 GiB of state.
+	DiskSize int64
+	// Ignition is the config that the guest's first boot reads, if any.
+	Ignition []byte
+
+	CPUs, MemoryMiB int
+	// Slowdown is how many times slower the guest's clock runs under emulation; 1 leaves it alone.
+	// Use one value for all machines of a cluster.
+	Slowdown int
+
+	// Hostname is offered by DHCP.
+	Hostname string
+	// Offline cuts the guest off from all but the forwarded ports. It gets no default route and no DNS.
+	Offline bool
+	// Forward lists the guest's TCP ports to reach from this machine's loopback: see Machine.Addr.
+	Forward []int
+
+	// KernelArgs are added to the UKI's own.
+	KernelArgs []string
+	// Console gets each line of the first serial port, without escape sequences. The guest waits
+	// while it runs, and it must not wait for the machine to stop.
+	Console func(line string)
+	// DebugShell adds a second serial port, on a socket in Dir, and has systemd run a root shell
+	// there: see Machine.Shell.
+	DebugShell bool
+}
+
+// inputError is a fault in what the user asked for.
+type inputError struct{ error }
+
+func (inputError) InvalidInput()   {}
+func (e inputError) Unwrap() error { return e.error }
+
+func invalid(format string, args ...any) error { return inputError{fmt.Errorf(format, args...)} }
+
+var hostnamePattern = regexp.MustCompile(`^[A-Za-z0-9.-]{0,32}$`)
+
+// resolve checks c and fills in its defaults.
+func (c Config) resolve() (Config, error) {
+	switch {
+	case c.Dir == "" || c.Image == "":
+		return c, errors.New("a virtual machine needs a folder and an image")
+	case c.CPUs < 0 || c.MemoryMiB < 0 || c.Slowdown < 0 || c.DiskSize < 0:
+		return c, invalid("a virtual machine's CPUs, memory, disk size and slowdown must be positive")
+	case !hostnamePattern.MatchString(c.Hostname):
+		// QEMU's DHCP server cuts longer names short.
+		return c, invalid("host name %q: use at most 32 letters, digits, dots and hyphens", c.Hostname)
+	}
+	for _, port := range c.Forward {
+		if port < 1 || port > 65535 {
+			return c, invalid("cannot forward port %d: ports run from 1 to 65535", port)
+		}
+	}
+	c.CPUs = cmp.Or(c.CPUs, DefaultCPUs)
+	c.MemoryMiB = cmp.Or(c.MemoryMiB, DefaultMemoryMiB)
+	c.Slowdown = cmp.Or(c.Slowdown, DefaultSlowdown)
+	return c, nil
+}
