@@ -34,7 +34,7 @@ func chooseAccel(slowdown int) Accel {
 }
 
 // Some sandboxes have a /dev/kvm without the CPU's support, and firmware crashes on it.
-var virtualizationFlag = regexp.MustCompile(`(?m)^flags\s*:.*\s(vmx|svm)(\s|$)`)
+var virtualizationFlag = regexp.MustCompile(`(?m)^flags\s*:.* (vmx|svm)( |$)`)
 
 // HasKVM reports whether machines will run with hardware virtualization.
 func HasKVM() bool {
