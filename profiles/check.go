@@ -37,7 +37,9 @@ var ownedArgs = []string{
 }
 
 func (l *layer) check(doc *yamlfile.Document) {
-	if !namePattern.MatchString(l.Name) {
+	if l.Name == "" {
+		doc.Faultf("name", "missing; give the profile a name, such as prod")
+	} else if !namePattern.MatchString(l.Name) {
 		doc.Faultf("name", "must be 1 to 63 lower-case letters and digits, with - . or _ between them, such as prod-1: it names the image's files")
 	}
 	if l.Extends == "" && l.path != "" {

@@ -13,6 +13,9 @@ var dnsLabel = regexp.MustCompile(`^[a-z0-9]([-a-z0-9]{0,61}[a-z0-9])?$`)
 
 // CheckName says whether name can be a cluster's, which goes into certificates and kubeconfigs.
 func CheckName(name string) error {
+	if name == "" {
+		return errors.New("is missing; give the cluster a name, such as prod")
+	}
 	if !dnsLabel.MatchString(name) {
 		return errors.New("must be 1 to 63 lower-case letters, digits and inner hyphens, such as prod-1")
 	}

@@ -15,6 +15,8 @@ import (
 const (
 	maxSize  = 1 << 20
 	maxDepth = 32
+	// maxEntries counts keys and list entries as they are written.
+	maxEntries = 20_000
 	// maxValues counts the values behind an alias each time that it is used.
 	maxValues = 50_000
 	// maxText likewise counts the bytes of keys and values.

@@ -2,7 +2,9 @@ package yamlfile
 
 import (
 	"errors"
+	"fmt"
 	"strings"
+	"unicode"
 
 	"github.com/goccy/go-yaml"
 	"github.com/goccy/go-yaml/ast"
@@ -61,9 +63,10 @@ func (d *Document) onlyDocument(tokens token.Tokens) (token.Tokens, bool) {
 	return content, true
 }
 
-// withinLimits runs before the parser, whose time and memory grow with the square of the nesting.
+// withinLimits runs before the parser, whose time grows with the square of both the nesting and
+// the number of entries.
 func (d *Document) withinLimits(tokens token.Tokens) bool {
-	brackets, dashes, line := 0, 0, 0
+	brackets, dashes, entries, line := 0, 0, 0, 0
 	for _, t := range tokens {
 		if t.Position.Line != line {
 			dashes, line = 0, t.Position.Line
@@ -75,6 +78,13 @@ func (d *Document) withinLimits(tokens token.Tokens) bool {
 			brackets = max(brackets-1, 0)
 		case token.SequenceEntryType, token.MappingKeyType:
 			dashes++
+			entries++
+		case token.MappingValueType, token.CollectEntryType:
+			entries++
+		}
+		if entries > maxEntries {
+			d.faultAt(line, "", "more than %d keys and list entries; check that this is the file you meant", maxEntries)
+			return false
 		}
 		if brackets+dashes > maxDepth {
 			d.faultAt(line, "", tooDeep, maxDepth)
@@ -93,13 +103,25 @@ func (d *Document) syntaxFault(text string, err error) {
 			line = t.Position.Line
 		}
 	}
-	fix := "check the indentation, brackets and quotes here and just above"
-	if lines := strings.Split(text, "\n"); line >= 1 && line <= len(lines) {
-		if strings.HasPrefix(strings.TrimLeft(lines[line-1], " "), "\t") {
-			fix = "indent with spaces, not tabs"
+	d.faultAt(line, "", "not valid YAML: %s; %s", cause, syntaxFix(text, line))
+}
+
+// syntaxFix looks for what pasting brings along and an editor does not show. The parser often
+// notices a line late, so the line before counts too.
+func syntaxFix(text string, line int) string {
+	lines := strings.Split(text, "\n")
+	oddSpace := func(r rune) bool { return r > unicode.MaxASCII && unicode.In(r, unicode.Zs, unicode.Cf) }
+	for n := min(line, len(lines)); n >= max(line-1, 1); n-- {
+		switch content := strings.TrimLeft(lines[n-1], " "); {
+		case strings.HasPrefix(content, "\t"):
+			return "indent with spaces, not tabs"
+		case strings.HasPrefix(content, "```"):
+			return "remove the Markdown fence around the text"
+		case strings.ContainsFunc(content, oddSpace):
+			return fmt.Sprintf("line %d holds a no-break or invisible space; type it again with plain spaces", n)
 		}
 	}
-	d.faultAt(line, "", "not valid YAML: %s; %s", cause, fix)
+	return "check the indentation, brackets and quotes here and just above"
 }
 
 func lineOf(n ast.Node) int {

@@ -121,6 +121,9 @@ func (b *builder) entries(pairs []*ast.MappingValueNode, field string, depth int
 			b.fail(line, field, "a key must be a name, not %s; check for a stray colon or bracket", key.kind)
 		}
 		value := b.build(pair.Value, child(field, key.text), depth)
+		if b.failed {
+			return nil
+		}
 		if first, ok := seen[key.text]; ok {
 			b.doc.faultAt(line, child(field, key.text), "already set on line %d; keep one of the two", first)
 			continue
@@ -138,6 +141,9 @@ func (b *builder) entries(pairs []*ast.MappingValueNode, field string, depth int
 }
 
 func (b *builder) merge(value *node, line int, field string) []entry {
+	if b.failed {
+		return nil
+	}
 	var merged []entry
 	for _, source := range value.asList() {
 		if source.kind != mapping {
