@@ -1,0 +1,185 @@
+package cluster
+
+import (
+	"encoding/json"
+	"errors"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"testing"
+
+	"github.com/imgctl/imgctl/internal/nodeconfig"
+)
+
+const head = "apiVersion: imgctl/v1\nkind: Cluster\nname: prod\nprofile: cilium-kpr\n"
+
+func write(t *testing.T, path, text string) string {
+	t.Helper()
+	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+func loadText(t *testing.T, text string) (*Cluster, error) {
+	t.Helper()
+	return Load(write(t, filepath.Join(t.TempDir(), FileName), text))
+}
+
+func nodeJSON(t *testing.T, text string) string {
+	t.Helper()
+	c, err := loadText(t, text)
+	if err != nil {
+		t.Fatal(err)
+	}
+	node, err := c.NodeConfig(nodeconfig.ControlPlane)
+	data, encodeErr := json.Marshal(node)
+	if err := errors.Join(err, encodeErr); err != nil {
+		t.Fatal(err)
+	}
+	return string(data)
+}
+
+func wantInvalid(t *testing.T, err error, wants ...string) {
+	t.Helper()
+	var invalid interface{ InvalidInput() }
+	if !errors.As(err, &invalid) {
+		t.Errorf("got %v, want invalid input with %q", err, wants)
+		return
+	}
+	for _, want := range wants {
+		if !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+}
+
+func TestDefaultsAndSettingsThatRestateThem(t *testing.T) {
+	const want = `{"apiVersion":"imgctl/v1","kind":"NodeConfig","cluster":"prod","role":"control-plane",` +
+		`"controlPlane":{"nodeAccess":"local","schedulable":true},` +
+		`"network":{"podCIDRs":["10.244.0.0/16"],"serviceCIDRs":["10.96.0.0/12"],"dnsDomain":"cluster.local"},` +
+		`"nodeName":"hostname","cni":{"provider":"cilium","kubeProxyReplacement":true},"time":{"waitForSync":false}}`
+	const restated = `controlPlane: {bootstrap: auto, vip: {}, discovery: }
+network: {podMaskSize: {ipv4: 24, ipv6: "64"}}
+cloudProvider: none
+cni: {networkPolicy: true, manage: true, cilium: {routing: tunnel, encryption: none, devices: [], values: {}}}
+kubeProxy: {mode: none, config: {}}
+loadBalancer: {provider: none}
+components: {apiServer: {files: [], useProxy: false}, scheduler: {}, etcd: {args: {}}, kubelet: {featureGates: {}}}
+addons: {metricsServer: false, manifests: []}
+state: {size: all, encryption: none}
+sshKeys: []
+`
+	for _, text := range []string{head, head + restated} {
+		if got := nodeJSON(t, text); got != want {
+			t.Errorf("got %s", got)
+		}
+	}
+}
+
+func TestSettingsReachTheNode(t *testing.T) {
+	got := nodeJSON(t, head+`controlPlane:
+  peers: 2001:DB8:0::21
+  endpoint: API.example.com:443
+  schedulable: no
+  extraSANs: K8s.example.com.
+network:
+  nodeCIDRs: 2001:db8::/64
+  podCIDRs: [fd00:1::/56, 172.20.0.0/16]
+  serviceCIDRs: [fd00:2::/112, 172.21.0.0/20]
+  dnsDomain: k.internal
+nodeName: mac
+time: {servers: 192.0.2.1}
+`)
+	const want = `"controlPlane":{"peers":["2001:db8::21"],"endpoint":"api.example.com:443","nodeAccess":"local",` +
+		`"schedulable":false,"extraSANs":["k8s.example.com"]},` +
+		`"network":{"nodeCIDRs":["2001:db8::/64"],"podCIDRs":["fd00:1::/56","172.20.0.0/16"],` +
+		`"serviceCIDRs":["fd00:2::/112","172.21.0.0/20"],"dnsDomain":"k.internal"},` +
+		`"nodeName":"mac","cni":{"provider":"cilium","kubeProxyReplacement":true},"time":{"servers":["192.0.2.1"],"waitForSync":true}}`
+	if !strings.HasSuffix(got, want) {
+		t.Errorf("got %s", got)
+	}
+}
+
+func TestAllFaultsAtOnce(t *testing.T) {
+	_, err := loadText(t, `apiVersion: imgctl/v1
+kind: Cluster
+name: Prod
+profile: cilium-kp
+controlPlane:
+  endpoint: api.example.com:6443
+network:
+  dnsDomian: a
+  podCIDRs: [10.244.0.0]
+  serviceCIDRs:
+    - 10.96.0.0/12
+  nodeCIDRs:
+    - 192.0.2.0/24
+    - 10.100.0.0/24
+`)
+	wantInvalid(t, err, "6 faults",
+		":3: name: must be",
+		":4: profile: no shipped profile",
+		":6: controlPlane.endpoint: needs controlPlane.peers",
+		":8: network.dnsDomian: unknown key; did you mean dnsDomain?",
+		`:9: network.podCIDRs[0]: "10.244.0.0" is not`,
+		":14: network.nodeCIDRs[1]: 10.100.0.0/24 overlaps 10.96.0.0/12 of network.serviceCIDRs[0]")
+}
+
+func TestOverlapWithADefaultIsBlamedOnALineOfTheFile(t *testing.T) {
+	_, err := loadText(t, head+"network:\n  serviceCIDRs: [10.244.0.0/20]\n")
+	wantInvalid(t, err, ":5: network.podCIDRs[0]: 10.244.0.0/16 overlaps 10.244.0.0/20 of network.serviceCIDRs[0]")
+}
+
+func TestUnsupportedSettingsAreRefused(t *testing.T) {
+	for _, line := range []string{
+		"controlPlane: {peers: [a, b]}", "controlPlane: {discovery: {count: 3}}", "controlPlane: {nodeAccess: direct}",
+		"controlPlane: {bootstrap: manual}", "controlPlane: {vip: {address: 192.0.2.9}}", "network: {podMaskSize: {ipv4: 26}}",
+		"cloudProvider: external", "cni: {provider: calico}", "cni: {kubeProxyReplacement: false}", "cni: {networkPolicy: false}",
+		"cni: {manage: false}", "cni: {cilium: {encryption: wireguard}}", "cni: {custom: {manifests: a}}", "kubeProxy: {mode: ipvs}",
+		"loadBalancer: {provider: metallb}", "bgp: {localASN: 1}", "proxy: {https: 'http://u:S3CRET@h'}", "trustedCAs: a.pem",
+		"registries: {r.example: {}}", "sshKeys: [k]", "components: {etcd: {args: {a: 1}}}", "components: {kubelet: {config: {a: 1}}}",
+		"addons: {metricsServer: true}", "butane: a.bu", "state: {encryption: tpm}", "install: {disk: {serial: a}}",
+		"pools: {a: {}}", "nodes: [{name: a}]",
+	} {
+		_, err := loadText(t, head+line+"\n")
+		wantInvalid(t, err, ":5: ", "not supported by this release")
+		if err != nil && strings.Contains(err.Error(), "S3CRET") {
+			t.Errorf("a secret in %v", err)
+		}
+	}
+}
+
+func TestProfileLiesBesideTheClusterFile(t *testing.T) {
+	dir := t.TempDir()
+	profile := write(t, dir+"/p.yaml", "apiVersion: imgctl/v1\nkind: Profile\nname: own\nextends: cilium-kpr\n")
+	file := write(t, dir+"/c.yaml", strings.Replace(head, "cilium-kpr", "p.yaml", 1))
+	for _, path := range []string{file, profile} {
+		if p, err := LoadProfile(path); err != nil || p.Name != "own" {
+			t.Errorf("%s: got %+v, %v", path, p, err)
+		}
+	}
+	_, err := Load(profile)
+	wantInvalid(t, err, "`kind: Cluster` is needed")
+	_, err = Load(dir + "/absent.yaml")
+	wantInvalid(t, err, "imgctl init")
+}
+
+func TestDocumentedExamplesLoad(t *testing.T) {
+	block := regexp.MustCompile("(?s)```yaml\n(.*?)```")
+	for _, page := range []string{"../docs/profiles.md", "../docs/cluster-file.md"} {
+		text, err := os.ReadFile(page)
+		examples := block.FindAllSubmatch(text, -1)
+		if err != nil || len(examples) == 0 {
+			t.Fatalf("no examples in %s: %v", page, err)
+		}
+		for _, example := range examples {
+			dir := t.TempDir()
+			write(t, dir+"/banner.txt", "")
+			if _, err := LoadProfile(write(t, dir+"/example.yaml", string(example[1]))); err != nil {
+				t.Errorf("%s: %v", page, err)
+			}
+		}
+	}
+}

@@ -1,0 +1,116 @@
+package cluster
+
+import (
+	"bytes"
+	"errors"
+	"maps"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/coreos/ignition/v2/config/v3_5"
+	"github.com/vincent-petithory/dataurl"
+
+	"github.com/imgctl/imgctl/internal/nodeconfig"
+	"github.com/imgctl/imgctl/internal/pki"
+)
+
+func ignition(file string) ([]byte, error) {
+	c, err := Load(file)
+	if err != nil {
+		return nil, err
+	}
+	secrets, err := OpenSecrets(file)
+	if err != nil {
+		return nil, err
+	}
+	return c.Ignition(secrets, nodeconfig.ControlPlane)
+}
+
+func TestIgnitionDeliversWhatANodeReads(t *testing.T) {
+	file := initialised(t, "prod")
+	raw, err := ignition(file)
+	if err != nil {
+		t.Fatal(err)
+	}
+	config, report, err := v3_5.Parse(raw)
+	if err != nil || len(report.Entries) > 0 {
+		t.Fatalf("Ignition's parser: %v, %v", err, report)
+	}
+	files, modes := map[string][]byte{}, map[string]int{}
+	for _, f := range config.Storage.Files {
+		url, err := dataurl.DecodeString(*f.Contents.Source)
+		if err != nil || !*f.Overwrite {
+			t.Fatalf("%s: overwrite %v, %v", f.Path, *f.Overwrite, err)
+		}
+		files[f.Path], modes[f.Path] = url.Data, *f.Mode
+		if f.Path != nodeconfig.KeyPath && bytes.Contains(url.Data, []byte("PRIVATE")) {
+			t.Errorf("%s holds a key", f.Path)
+		}
+	}
+	want := map[string]int{nodeconfig.Path: 0o644, nodeconfig.CAPath: 0o644, nodeconfig.CertPath: 0o644, nodeconfig.KeyPath: 0o600}
+	if !maps.Equal(modes, want) {
+		t.Errorf("got %v", modes)
+	}
+	if node, err := nodeconfig.Parse(files[nodeconfig.Path]); err != nil || node.Cluster != "prod" {
+		t.Errorf("got %+v, %v", node, err)
+	}
+	node, err := pki.LoadCredential(files[nodeconfig.CAPath], files[nodeconfig.CertPath], files[nodeconfig.KeyPath])
+	if err != nil || node.Identity() != (pki.Identity{Cluster: "prod", Role: pki.ControlPlane, Generation: 1}) {
+		t.Fatalf("got %v, %v", node, err)
+	}
+	secrets, err := OpenSecrets(file)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if operator, err := secrets.Operator(); err != nil || operator.Identity().Role != pki.Operator || !bytes.Equal(operator.CAPEM(), node.CAPEM()) {
+		t.Errorf("got %v, %v", operator, err)
+	}
+}
+
+func TestIgnitionRepeatsWithoutTheCAKey(t *testing.T) {
+	file := initialised(t, "prod")
+	first, err := ignition(file)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if err := os.Remove(filepath.Join(filepath.Dir(file), secretsDir, caKeyFile)); err != nil {
+		t.Fatal(err)
+	}
+	if second, err := ignition(file); err != nil || !bytes.Equal(first, second) {
+		t.Errorf("the second config differs: %v", err)
+	}
+}
+
+func TestBadSecretsAreRefused(t *testing.T) {
+	for want, spoil := range map[string]func() error{
+		"git ignores it":        func() error { return os.Rename("../"+secretsDir, "../moved") },
+		"control-plane.1.key: ": func() error { return os.Remove("control-plane.1.key") },
+		"is unusable":           func() error { return os.Truncate("control-plane.1.key", 100) },
+		"is damaged":            func() error { return os.Truncate(indexFile, 10) },
+		"or a newer one":        func() error { return replaceIn(indexFile, "/v1", "/v2") },
+		"change the name back":  func() error { return replaceIn("../"+FileName, "name: prod", "name: lab") },
+		"is for the operator": func() error {
+			return errors.Join(os.Rename("operator.1.crt", "control-plane.1.crt"), os.Rename("operator.1.key", "control-plane.1.key"))
+		},
+	} {
+		t.Run(want, func(t *testing.T) {
+			file := initialised(t, "prod")
+			t.Chdir(filepath.Join(filepath.Dir(file), secretsDir))
+			if err := spoil(); err != nil {
+				t.Fatal(err)
+			}
+			_, err := ignition(file)
+			wantInvalid(t, err, want)
+		})
+	}
+}
+
+func replaceIn(path, from, to string) error {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(path, []byte(strings.Replace(string(data), from, to, 1)), 0o600)
+}
