@@ -11,7 +11,15 @@ func newRootCommand() *cobra.Command {
 		SilenceUsage:  true,
 	}
 	root.AddCommand(
-	// one constructor a line
+		newBuildCommand(),
+		newLockCommand(),
+		newInspectCommand(),
+		newVerifyCommand(),
+		newProfilesCommand(),
+		newInitCommand(),
+		newIgnitionCommand(),
+		newKubeconfigCommand(),
+		newCheckCommand(),
 	)
 	return root
 }

@@ -54,3 +54,13 @@ type File struct {
 	Size   int64  `json:"size"`
 	SHA256 string `json:"sha256"`
 }
+
+// File returns the output that has a format.
+func (m Manifest) File(format string) (File, bool) {
+	for _, file := range m.Files {
+		if file.Format == format {
+			return file, true
+		}
+	}
+	return File{}, false
+}

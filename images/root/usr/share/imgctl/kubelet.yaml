@@ -13,7 +13,5 @@ authorization:
 rotateCertificates: true
 # /etc/resolv.conf names resolved's stub on loopback, which in a pod is the pod itself.
 resolvConf: /run/systemd/resolve/resolv.conf
-# The default is under /usr, which is read-only.
-volumePluginDir: /var/lib/kubelet/volume-plugins
 # A node's first pod waits while Cilium compiles its programs.
 runtimeRequestTimeout: 5m

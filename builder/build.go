@@ -1,0 +1,108 @@
+package builder
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"io/fs"
+	"slices"
+	"strings"
+
+	"github.com/imgctl/imgctl/builder/internal/cache"
+	"github.com/imgctl/imgctl/builder/internal/diskimage"
+	"github.com/imgctl/imgctl/builder/internal/gobuild"
+	"github.com/imgctl/imgctl/builder/internal/output"
+	"github.com/imgctl/imgctl/builder/internal/recipe"
+	"github.com/imgctl/imgctl/builder/internal/tree"
+	"github.com/imgctl/imgctl/internal/imagemeta"
+	"github.com/imgctl/imgctl/profiles"
+)
+
+// DefaultFormat is built when a Request names none.
+const DefaultFormat = "qcow2"
+
+// Request says what to build.
+type Request struct {
+	Profile *profiles.Profile
+	Formats []string
+	// Arch may be empty or amd64.
+	Arch string
+	// Dir receives the images, manifest.json and SHA256SUMS.
+	Dir string
+	// Source is the Go module that holds cmd/firstbootd.
+	Source fs.FS
+}
+
+// Build writes the images and returns their manifest. It does nothing if they are there already.
+func (b *Builder) Build(ctx context.Context, request Request) (imagemeta.Manifest, error) {
+	manifest, err := b.build(ctx, request)
+	return manifest, b.explainFullDisk(err)
+}
+
+func (b *Builder) build(ctx context.Context, request Request) (none imagemeta.Manifest, err error) {
+	formats, err := request.checkedFormats()
+	if err != nil {
+		return none, err
+	}
+	run := assembly{Builder: b, profile: request.Profile}
+	if run.lock, err = b.currentLock(request.Profile); err != nil {
+		return none, err
+	}
+	if run.firstbootd, err = gobuild.SourceJob("firstbootd", request.Source); err != nil {
+		return none, err
+	}
+	inputs, err := run.inputsKey()
+	if err != nil {
+		return none, err
+	}
+	folder, err := output.Open(ctx, request.Dir, b.store.Cache, func() { b.report.Note("Waiting for another build that writes to " + request.Dir) })
+	if err != nil {
+		return none, err
+	}
+	defer folder.Close()
+	if manifest, ok := folder.Current(inputs, formats); ok {
+		b.report.Note("The image is up to date")
+		return manifest, nil
+	}
+	return folder.Publish(inputs, func(staging string) (imagemeta.Manifest, error) { return run.write(ctx, staging, formats) })
+}
+
+func (r Request) checkedFormats() ([]string, error) {
+	if r.Arch != "" && r.Arch != recipe.Arch {
+		return nil, callError{fmt.Errorf("the architecture %q is not supported by this release: use %s", r.Arch, recipe.Arch)}
+	}
+	for _, format := range r.Formats {
+		if !slices.Contains(diskimage.Formats, format) {
+			return nil, callError{fmt.Errorf("there is no format %q: choose from %s", format, strings.Join(diskimage.Formats, ", "))}
+		}
+	}
+	if len(r.Formats) == 0 {
+		return []string{DefaultFormat}, nil
+	}
+	return slices.Compact(slices.Sorted(slices.Values(r.Formats))), nil
+}
+
+// inputsKey covers all that decides the image's bytes. The running program stands for the
+// builder's code and its recipes.
+func (a *assembly) inputsKey() (string, error) {
+	sources := map[string]string{"/imgctl": "/proc/self/exe"}
+	for _, file := range a.profile.Files {
+		sources["/files"+file.Path] = file.Source
+	}
+	files := tree.New()
+	for name, source := range sources {
+		node, err := tree.HostFile(source, 0)
+		if err == nil {
+			err = files.Add(name, node)
+		}
+		if err != nil {
+			return "", err
+		}
+	}
+	contents, _, err := files.Digest()
+	if err != nil {
+		return "", err
+	}
+	profile, err := json.Marshal(a.profile)
+	return cache.Key(contents, string(profile), string(a.lock.Marshal()), a.firstbootd.Key(a.lock.Go, "")), err
+}

@@ -1,0 +1,108 @@
+// Package builder locks profiles and builds their images, as an ordinary user.
+package builder
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"runtime"
+	"syscall"
+
+	"github.com/imgctl/imgctl/builder/internal/cache"
+	"github.com/imgctl/imgctl/builder/internal/debian"
+	"github.com/imgctl/imgctl/builder/internal/hosttool"
+	"github.com/imgctl/imgctl/builder/internal/locking"
+	"github.com/imgctl/imgctl/builder/internal/recipe"
+	"github.com/imgctl/imgctl/internal/progress"
+	"github.com/imgctl/imgctl/profiles"
+)
+
+// Options says where inputs come from. Its zero value follows the environment and reports nothing.
+type Options struct {
+	// CacheDir defaults to IMGCTL_CACHE, then to imgctl in the user's cache folder.
+	CacheDir string
+	// Mirror is a Debian mirror's URL. It defaults to IMGCTL_MIRROR, then to the host's apt sources.
+	Mirror string
+	// Progress receives text for people.
+	Progress io.Writer
+}
+
+// Builder locks profiles and builds images.
+type Builder struct {
+	book   *recipe.Book
+	apt    debian.AptSettings
+	store  debian.Store
+	report *progress.Reporter
+}
+
+// callError is a fault in what the caller asked for.
+type callError struct{ error }
+
+func (callError) InvalidInput() {}
+
+// New returns a Builder.
+func New(options Options) (*Builder, error) {
+	if runtime.GOOS != "linux" || runtime.GOARCH != recipe.Arch {
+		return nil, fmt.Errorf("building needs Linux on %s, which the locked tools run on: use such a machine", recipe.Arch)
+	}
+	book, err := recipe.Load()
+	if err != nil {
+		return nil, err
+	}
+	b := &Builder{book: book, apt: debian.ReadApt(os.DirFS("/etc/apt")), report: progress.New(options.Progress)}
+	if b.store.Mirrors, err = debian.FindMirrors(options.Mirror, b.apt); err != nil {
+		return nil, callError{err}
+	}
+	b.store.Cache, err = cache.Open(options.CacheDir)
+	return b, err
+}
+
+// Lock pins the profile's inputs. It keeps those of its present lock that still fit, unless update
+// is set.
+func (b *Builder) Lock(ctx context.Context, profile *profiles.Profile, update bool) (*profiles.Lock, error) {
+	old := new(profiles.Lock)
+	if !update {
+		var err error
+		if old, err = profile.ReadLock(); err != nil {
+			return nil, err
+		}
+	}
+	lock, err := locking.Locker{Book: b.book, Store: b.store, IgnoreExpiry: b.apt.IgnoreExpiry, Report: b.report}.Lock(ctx, profile, old)
+	return lock, b.explainFullDisk(err)
+}
+
+// VMTools returns a folder that holds the locked Debian packages of QEMU and OVMF, unpacked.
+func (b *Builder) VMTools(ctx context.Context, profile *profiles.Profile) (string, error) {
+	lock, err := b.currentLock(profile)
+	if err != nil {
+		return "", err
+	}
+	root, err := b.install(ctx, lock, recipe.VMSet)
+	return root.Dir, b.explainFullDisk(err)
+}
+
+func (b *Builder) currentLock(profile *profiles.Profile) (*profiles.Lock, error) {
+	lock, err := profile.ReadLock()
+	if err != nil {
+		return nil, err
+	}
+	return lock, locking.Check(b.book, profile, lock)
+}
+
+func (b *Builder) install(ctx context.Context, lock *profiles.Lock, set string) (hosttool.Root, error) {
+	names := lock.Debian.Sets[set].Resolved
+	if err := b.store.Fetch(ctx, lock.Debian.Packages, names, b.report); err != nil {
+		return hosttool.Root{}, err
+	}
+	return hosttool.Install(ctx, b.store, lock.Debian.Packages, names)
+}
+
+func (b *Builder) explainFullDisk(err error) error {
+	if !errors.Is(err, syscall.ENOSPC) && !errors.Is(err, syscall.EDQUOT) {
+		return err
+	}
+	return fmt.Errorf("%w\nA disk is full. Free some space for the cache (%s, or IMGCTL_CACHE), Go's caches or the output folder, "+
+		"and run the command again: finished steps are kept", err, b.store.Cache.Dir())
+}

@@ -1,0 +1,67 @@
+// Package erofs turns a tree into a compressed EROFS filesystem with the locked mkfs.erofs.
+package erofs
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strconv"
+	"strings"
+
+	"github.com/imgctl/imgctl/builder/internal/cache"
+	"github.com/imgctl/imgctl/builder/internal/hosttool"
+	"github.com/imgctl/imgctl/builder/internal/tree"
+)
+
+const (
+	// maxWorkers bounds memory. The output does not depend on the number, as long as it is not zero.
+	maxWorkers = 8
+	// Files that are compressed already are stored as they are.
+	storedAsIs = "0 \\.(erofs|xz)$\n"
+)
+
+// A read decompresses a whole cluster, so their size trades image size against start-up time.
+var options = []string{
+	"--quiet", "--tar=f", "--sort=none", "-b4096", "-zzstd,level=3", "-C131072", "-Eztailpacking", "-Uclear",
+	"-T" + strconv.FormatInt(tree.Epoch.Unix(), 10),
+}
+
+// Maker makes filesystems.
+type Maker struct{ Tools hosttool.Root }
+
+// Key identifies how this Maker lays a tree out.
+func (m Maker) Key() string { return cache.Key(m.Tools.Key, strings.Join(options, " "), storedAsIs) }
+
+// Make writes the filesystem to path, whose folder takes temporary files too. It copies the tar
+// that it feeds to mkfs.erofs to seen.
+func (m Maker) Make(ctx context.Context, files *tree.Tree, path string, seen io.Writer) error {
+	hints := path + ".hints"
+	if err := os.WriteFile(hints, []byte(storedAsIs), 0o644); err != nil {
+		return err
+	}
+	defer os.Remove(hints)
+
+	reader, writer := io.Pipe()
+	written := make(chan error, 1)
+	go func() {
+		buffered := bufio.NewWriterSize(io.MultiWriter(writer, seen), 1<<20)
+		err := errors.Join(files.WriteTar(buffered), buffered.Flush())
+		writer.CloseWithError(err)
+		written <- err
+	}()
+	args := append([]string{fmt.Sprintf("--workers=%d", min(runtime.NumCPU(), maxWorkers)), "--compress-hints=" + hints}, options...)
+	mkfs := m.Tools.Command("/usr/bin/mkfs.erofs", append(args, path)...)
+	mkfs.Stdin, mkfs.Env = reader, []string{"TMPDIR=" + filepath.Dir(path)}
+	_, err := mkfs.Run(ctx)
+	_ = reader.Close()
+	// mkfs.erofs may stop reading at the archive's end mark.
+	if writeErr := <-written; writeErr != nil && !errors.Is(writeErr, io.ErrClosedPipe) {
+		return writeErr
+	}
+	return err
+}

@@ -1,0 +1,147 @@
+package gobuild
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/bmatcuk/doublestar/v4"
+
+	"github.com/imgctl/imgctl/builder/internal/recipe"
+	"github.com/imgctl/imgctl/internal/progress"
+)
+
+// Compile writes the job's programs and files to dir. cc is used only by jobs that need one.
+func (t *Toolchain) Compile(ctx context.Context, job Job, cc CCompiler, dir string, step *progress.Step) error {
+	workspace := filepath.Join(dir, "workspace")
+	if err := t.compile(ctx, job, cc, workspace, dir, step); err != nil {
+		return fmt.Errorf("compile %s: %w", job.Name, explain(err))
+	}
+	return os.RemoveAll(workspace)
+}
+
+func (t *Toolchain) compile(ctx context.Context, job Job, cc CCompiler, workspace, dir string, step *progress.Step) error {
+	if err := writeFiles(workspace, job.workspace); err != nil {
+		return err
+	}
+	var env []string
+	if job.CGO {
+		var err error
+		if env, err = cc.install(workspace); err != nil {
+			return err
+		}
+	}
+	counter := &packageCounter{step: step, weights: map[string]int64{}}
+	run := func(verb string, args ...string) ([]byte, error) {
+		command := t.command(workspace, slices.Concat([]string{verb}, job.flags, args)...)
+		command.Env, command.Stderr = append(command.Env, env...), counter
+		return command.Run(ctx)
+	}
+
+	// Listing downloads the modules, and tells which packages Go's own cache lacks.
+	all := slices.Sorted(maps.Values(job.packages))
+	err := retry(ctx, func() error {
+		stale, err := run("list", append([]string{"-deps", "-f", "{{if .Stale}}{{.ImportPath}} {{len .Deps}}{{end}}"}, all...)...)
+		if err == nil {
+			counter.expect(string(stale))
+		}
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	step.Expect(linkWeight * int64(len(all)))
+	for _, program := range slices.Sorted(maps.Keys(job.packages)) {
+		if _, err := run("build", "-v", "-o", filepath.Join(dir, recipe.ProgramsDir, program), job.packages[program]); err != nil {
+			return err
+		}
+		step.Advance(linkWeight)
+	}
+	if len(job.files) == 0 {
+		return nil
+	}
+	info, err := t.locate(ctx, workspace, job.module)
+	if err != nil {
+		return err
+	}
+	return copyMatches(info.Dir, job.files, filepath.Join(dir, recipe.FilesDir))
+}
+
+// A package takes a fixed time to compile and more for all that it imports. In these units a link
+// takes about as long as linkWeight.
+const (
+	packageWeight = 100
+	linkWeight    = 10000
+)
+
+// packageCounter turns the package names that `go build -v` prints into progress.
+type packageCounter struct {
+	step    *progress.Step
+	weights map[string]int64
+	partial []byte
+}
+
+func (c *packageCounter) expect(listing string) {
+	for line := range strings.Lines(listing) {
+		var name string
+		var imports int64
+		if _, err := fmt.Sscan(line, &name, &imports); err == nil {
+			c.weights[name] = packageWeight + imports
+			c.step.Expect(c.weights[name])
+		}
+	}
+}
+
+func (c *packageCounter) Write(p []byte) (int, error) {
+	c.partial = append(c.partial, p...)
+	for {
+		line, rest, whole := bytes.Cut(c.partial, []byte("\n"))
+		if !whole {
+			return len(p), nil
+		}
+		c.step.Advance(c.weights[string(line)])
+		c.partial = rest
+	}
+}
+
+// writeFiles writes the files that are not nil.
+func writeFiles(dir string, files map[string][]byte) error {
+	for name, data := range files {
+		if data == nil {
+			continue
+		}
+		path := filepath.Join(dir, name)
+		if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o755), os.WriteFile(path, data, 0o644)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func copyMatches(from string, patterns []string, to string) error {
+	for _, pattern := range patterns {
+		names, err := doublestar.Glob(os.DirFS(from), pattern, doublestar.WithFilesOnly(), doublestar.WithFailOnIOErrors())
+		if err != nil {
+			return err
+		}
+		if len(names) == 0 {
+			return fmt.Errorf("the module has no %s", pattern)
+		}
+		for _, name := range names {
+			data, err := os.ReadFile(filepath.Join(from, name))
+			if err == nil {
+				err = writeFiles(to, map[string][]byte{name: data})
+			}
+			if err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,86 @@
+package gobuild
+
+import (
+	"fmt"
+	"io/fs"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/imgctl/imgctl/builder/internal/cache"
+	"github.com/imgctl/imgctl/builder/internal/recipe"
+	"github.com/imgctl/imgctl/profiles"
+)
+
+// Job is everything that decides the bytes of some programs, apart from the compilers.
+type Job struct {
+	Name, Version string
+	// CGO says that the job needs a C compiler.
+	CGO       bool
+	workspace map[string][]byte
+	packages  map[string]string
+	flags     []string
+	// files are patterns for what to keep from module.
+	module string
+	files  []string
+}
+
+// ComponentJob compiles an upstream component as the lock pins it.
+func ComponentJob(name string, component recipe.Component, pin profiles.Component) Job {
+	stamps := map[string]string{}
+	for variable, pattern := range component.Stamps {
+		stamps[variable] = recipe.Expand(pattern, pin.Version, "")
+	}
+	return Job{
+		Name: name, Version: pin.Version, CGO: component.CGO,
+		workspace: map[string][]byte{
+			"go.mod":  []byte(strings.Join(pin.GoMod, "\n") + "\n"),
+			"go.sum":  []byte(strings.Join(pin.GoSum, "\n") + "\n"),
+			"main.go": component.MainSource,
+		},
+		packages: packages(component), flags: buildFlags(component.Tags, stamps),
+		module: component.Module, files: component.Files,
+	}
+}
+
+// SourceJob compiles the program in cmd/<name> of the module in source.
+func SourceJob(name string, source fs.FS) (Job, error) {
+	job := Job{Name: name, workspace: map[string][]byte{}, packages: map[string]string{name: "./cmd/" + name}, flags: buildFlags(nil, nil)}
+	err := fs.WalkDir(source, ".", func(path string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil:
+		case entry.Name() == "testdata":
+			err = fs.SkipDir
+		case !entry.IsDir() && !strings.HasSuffix(path, "_test.go"):
+			job.workspace[path], err = fs.ReadFile(source, path)
+		}
+		return err
+	})
+	return job, err
+}
+
+func buildFlags(tags []string, stamps map[string]string) []string {
+	// The build ID would record where the C compiler lies.
+	link := "-s -w -buildid="
+	for _, variable := range slices.Sorted(maps.Keys(stamps)) {
+		link += fmt.Sprintf(" -X '%s=%s'", variable, stamps[variable])
+	}
+	return []string{"-mod=readonly", "-trimpath", "-buildvcs=false", "-gcflags=all=-dwarf=false", "-ldflags=" + link, tagsFlag(tags)}
+}
+
+func tagsFlag(tags []string) string { return "-tags=" + strings.Join(tags, ",") }
+
+// Key names the job's result. compilers identifies the C compiler and its libraries.
+func (j Job) Key(toolchain profiles.Toolchain, compilers string) string {
+	inputs := slices.Concat([]string{toolchain.Version, toolchain.Sums[Host], j.module}, j.flags, j.files)
+	if j.CGO {
+		inputs = append(inputs, compilers)
+	}
+	for _, name := range slices.Sorted(maps.Keys(j.packages)) {
+		inputs = append(inputs, name, j.packages[name])
+	}
+	for _, name := range slices.Sorted(maps.Keys(j.workspace)) {
+		inputs = append(inputs, name, string(j.workspace[name]))
+	}
+	return cache.Key(inputs...)
+}

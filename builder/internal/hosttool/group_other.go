@@ -1,0 +1,7 @@
+//go:build !linux
+
+package hosttool
+
+import "syscall"
+
+func processGroup() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setpgid: true} }

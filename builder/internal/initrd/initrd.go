@@ -1,0 +1,91 @@
+// Package initrd makes the initrd: CPU microcode, then the part of the root that it takes to open
+// the root, set up the state partition and run Ignition.
+package initrd
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/klauspost/compress/zstd"
+
+	"github.com/imgctl/imgctl/builder/internal/kmod"
+	"github.com/imgctl/imgctl/builder/internal/recipe"
+	"github.com/imgctl/imgctl/builder/internal/tree"
+)
+
+// Input is what an initrd is made from.
+type Input struct {
+	Recipe        recipe.Initrd
+	Root          *tree.Tree
+	KernelRelease string
+	// Boot holds the microcode packages.
+	Boot     *tree.Tree
+	Compiled recipe.Compiled
+	SlotSize int64
+}
+
+// Build returns the initrd.
+func Build(in Input) ([]byte, error) {
+	early, err := microcode(in.Boot)
+	if err != nil {
+		return nil, err
+	}
+	files, err := in.files()
+	if err != nil {
+		return nil, fmt.Errorf("initrd: %w", err)
+	}
+	// The kernel reads microcode before it can decompress anything.
+	var out bytes.Buffer
+	if err := early.WriteCPIO(&out); err != nil {
+		return nil, err
+	}
+	packer, err := zstd.NewWriter(&out, zstd.WithEncoderConcurrency(1))
+	if err != nil {
+		return nil, err
+	}
+	err = errors.Join(files.WriteCPIO(packer), packer.Close())
+	return out.Bytes(), err
+}
+
+func (in Input) files() (*tree.Tree, error) {
+	files, err := in.Root.Pick(in.Recipe.Keep...)
+	if err != nil {
+		return nil, err
+	}
+	index, err := kmod.ReadIndex(in.Root, in.KernelRelease)
+	if err != nil {
+		return nil, err
+	}
+	modules := index.Closure(index.Select(func(file string) bool { return tree.Matches(file, in.Recipe.Modules) }))
+	// Options must apply wherever a module is first loaded.
+	options := in.Root.Glob("/{etc,usr/lib}/modprobe.d/*.conf")
+	return files, errors.Join(
+		in.Root.CopyTo(files, append(slices.Collect(maps.Keys(modules)), options...)...),
+		in.Recipe.AddTo(files, in.Compiled),
+		files.AddAll(partitionPlan(in.SlotSize)),
+	)
+}
+
+func microcode(boot *tree.Tree) (*tree.Tree, error) {
+	files := tree.New()
+	for vendor, pattern := range map[string]string{"GenuineIntel": "intel-ucode/*", "AuthenticAMD": "amd-ucode/*.bin"} {
+		var all []byte
+		for _, name := range boot.Glob("/usr/lib/firmware/" + pattern) {
+			data, err := boot.ReadFile(name)
+			if err != nil {
+				return nil, err
+			}
+			all = append(all, data...)
+		}
+		if len(all) == 0 {
+			return nil, fmt.Errorf("no package holds the microcode %s", pattern)
+		}
+		if err := files.Add("/kernel/x86/microcode/"+vendor+".bin", tree.File(all, 0o644)); err != nil {
+			return nil, err
+		}
+	}
+	return files, nil
+}

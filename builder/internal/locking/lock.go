@@ -1,0 +1,128 @@
+package locking
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"golang.org/x/mod/semver"
+
+	"github.com/imgctl/imgctl/builder/internal/debian"
+	"github.com/imgctl/imgctl/builder/internal/gobuild"
+	"github.com/imgctl/imgctl/builder/internal/recipe"
+	"github.com/imgctl/imgctl/internal/progress"
+	"github.com/imgctl/imgctl/profiles"
+)
+
+// Locker pins inputs.
+type Locker struct {
+	Book         *recipe.Book
+	Store        debian.Store
+	IgnoreExpiry bool
+	Report       *progress.Reporter
+}
+
+// Lock returns a lock for the profile that keeps whatever still fits of old, which may be empty.
+func (l Locker) Lock(ctx context.Context, profile *profiles.Profile, old *profiles.Lock) (*profiles.Lock, error) {
+	if old.Arch != recipe.Arch || old.Origin != profile.Origin || old.Debian.Suite != l.Book.Packages.Suite {
+		old = new(profiles.Lock)
+	}
+	lock := &profiles.Lock{APIVersion: profiles.APIVersion, Kind: profiles.LockKind, Arch: recipe.Arch, Origin: profile.Origin}
+	versions, err := l.versions(profile, old)
+	if err != nil {
+		return nil, err
+	}
+	if lock.Debian, err = l.lockPackages(ctx, wantedSets(l.Book, profile), old.Debian); err != nil {
+		return nil, err
+	}
+	return lock, l.lockComponents(ctx, lock, old, versions)
+}
+
+func (l Locker) lockPackages(ctx context.Context, sets map[string][]string, old profiles.Debian) (profiles.Debian, error) {
+	if maps.EqualFunc(sets, old.Sets, func(wanted []string, set profiles.PackageSet) bool { return slices.Equal(wanted, set.Wanted) }) {
+		return old, nil
+	}
+	pins := profiles.Debian{Suite: l.Book.Packages.Suite, Sets: map[string]profiles.PackageSet{}, Packages: map[string]profiles.Package{}}
+	var index debian.Index
+	err := l.Report.Run("Read and verify Debian's indexes", func(step *progress.Step) (err error) {
+		index, err = l.Store.ReadIndex(ctx, debian.Query{
+			Suite: pins.Suite, Arch: recipe.Arch, Fingerprints: l.Book.Packages.Fingerprints,
+			Now: time.Now().UTC().Truncate(time.Second), IgnoreExpiry: l.IgnoreExpiry,
+		}, step)
+		return err
+	})
+	if err != nil {
+		return pins, err
+	}
+	maps.Copy(index, old.Packages)
+	resolver := debian.NewResolver(index, l.Book.Packages.Omit)
+	for _, set := range slices.Sorted(maps.Keys(sets)) {
+		resolved, err := resolver.Resolve(sets[set])
+		if err != nil {
+			return pins, profileError{err}
+		}
+		pins.Sets[set] = profiles.PackageSet{Wanted: sets[set], Resolved: resolved}
+		for _, name := range resolved {
+			pins.Packages[name] = index[name]
+		}
+	}
+	return pins, nil
+}
+
+// versions picks each component's version: the one that is pinned, else the recipe's. The profile
+// decides for Kubernetes.
+func (l Locker) versions(profile *profiles.Profile, old *profiles.Lock) (map[string]string, error) {
+	versions := map[string]string{}
+	for name, component := range l.Book.Sources.Components {
+		versions[name] = component.Version
+		if pin := old.Components[name]; pin.Module == component.Module {
+			versions[name] = pin.Version
+		}
+	}
+	tested, asked := l.Book.Sources.Components[kubernetes].Version, "v"+profile.Kubernetes
+	switch {
+	case meets(versions[kubernetes], profile):
+	case meets(tested, profile):
+		versions[kubernetes] = tested
+	case semver.MajorMinor(asked) == semver.MajorMinor(tested):
+		versions[kubernetes] = asked
+	default:
+		return nil, profileError{fmt.Errorf("profile %s asks for Kubernetes %s, and this imgctl builds %s: set kubernetes to that or one of its patches",
+			profile.Name, profile.Kubernetes, semver.MajorMinor(tested)[1:])}
+	}
+	return versions, nil
+}
+
+func (l Locker) lockComponents(ctx context.Context, lock, old *profiles.Lock, versions map[string]string) error {
+	lock.Go, lock.Components = old.Go, map[string]profiles.Component{}
+	if lock.Go.Sums[gobuild.Host] == "" {
+		lock.Go = profiles.Toolchain{Version: l.Book.Sources.Go}
+	}
+	var toolchain *gobuild.Toolchain
+	for _, name := range slices.Sorted(maps.Keys(versions)) {
+		component, pin := l.Book.Sources.Components[name], old.Components[name]
+		imports, err := gobuild.Imports(component)
+		if err != nil {
+			return err
+		}
+		if pin.Version != versions[name] || pin.Imports != imports || len(lock.Go.Sums) == 0 {
+			err = l.Report.Run("Pin "+name+" "+versions[name], func(*progress.Step) (err error) {
+				if toolchain == nil {
+					if toolchain, err = gobuild.Open(ctx, l.Store.Cache, lock.Go); err != nil {
+						return err
+					}
+				}
+				lock.Go = toolchain.Pin
+				pin, err = toolchain.Settle(ctx, name, component, versions[name])
+				return err
+			})
+			if err != nil {
+				return err
+			}
+		}
+		lock.Components[name] = pin
+	}
+	return nil
+}

@@ -1,0 +1,146 @@
+// Package output puts a build's files in place whole, and tells when they are there already.
+package output
+
+import (
+	"context"
+	_ "crypto/sha256" // go-digest leaves registering the hash to its users.
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+	"github.com/google/renameio/v2"
+	"github.com/opencontainers/go-digest"
+
+	"github.com/imgctl/imgctl/builder/internal/cache"
+	"github.com/imgctl/imgctl/internal/imagemeta"
+)
+
+const (
+	stagingName = ".imgctl-partial"
+	lockPoll    = 100 * time.Millisecond
+)
+
+// Folder is an output folder that one build has the sole use of.
+type Folder struct {
+	dir, stampPath string
+	lock           *flock.Flock
+}
+
+// stamp remembers, in the cache, what was last written to a folder and from which inputs.
+type stamp struct {
+	Inputs   string             `json:"inputs"`
+	Manifest imagemeta.Manifest `json:"manifest"`
+	// Files holds each file's size and time, which tell if it has been touched since.
+	Files map[string]string `json:"files"`
+}
+
+// Open makes the folder, and calls waiting if another build has to finish with it first.
+func Open(ctx context.Context, dir string, store *cache.Cache, waiting func()) (*Folder, error) {
+	dir, err := filepath.Abs(dir)
+	if err == nil {
+		err = os.MkdirAll(dir, 0o755)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("make the output folder: %w\nChoose another with -o", err)
+	}
+	lock := flock.New(dir, flock.SetFlag(os.O_RDONLY))
+	free, err := lock.TryLock()
+	if err == nil && !free {
+		waiting()
+		_, err = lock.TryLockContext(ctx, lockPoll)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("lock the output folder: %w", err)
+	}
+	return &Folder{dir: dir, stampPath: filepath.Join(store.Dir(), "outputs", cache.Key(dir)), lock: lock}, nil
+}
+
+// Close lets other builds use the folder.
+func (f *Folder) Close() error { return f.lock.Close() }
+
+// Current returns the folder's manifest if it holds the formats, untouched, from the same inputs.
+func (f *Folder) Current(inputs string, formats []string) (imagemeta.Manifest, bool) {
+	var last stamp
+	data, err := os.ReadFile(f.stampPath)
+	if err != nil || json.Unmarshal(data, &last) != nil || last.Inputs != inputs {
+		return imagemeta.Manifest{}, false
+	}
+	for name, state := range last.Files {
+		if f.state(name) != state {
+			return imagemeta.Manifest{}, false
+		}
+	}
+	return last.Manifest, !slices.ContainsFunc(formats, func(format string) bool {
+		_, ok := last.Manifest.File(format)
+		return !ok
+	})
+}
+
+func (f *Folder) state(name string) string {
+	info, err := os.Stat(filepath.Join(f.dir, name))
+	if err != nil {
+		return "missing"
+	}
+	return fmt.Sprint(info.Size(), info.ModTime().UnixNano())
+}
+
+// Publish has write make synced files in a hidden folder, and then moves those that its manifest
+// lists into place. Until then, what an earlier build wrote stays as it is.
+func (f *Folder) Publish(inputs string, write func(staging string) (imagemeta.Manifest, error)) (imagemeta.Manifest, error) {
+	staging := filepath.Join(f.dir, stagingName)
+	if err := errors.Join(os.RemoveAll(staging), os.Mkdir(staging, 0o755)); err != nil {
+		return imagemeta.Manifest{}, fmt.Errorf("write to the output folder: %w\nChoose another with -o", err)
+	}
+	defer os.RemoveAll(staging)
+
+	manifest, err := write(staging)
+	if err != nil {
+		return manifest, err
+	}
+	names, err := writeListings(staging, manifest)
+	if err != nil {
+		return manifest, err
+	}
+	// The listings go first and come back last, so that they never describe other images.
+	for _, name := range []string{imagemeta.ChecksumsName, imagemeta.ManifestName} {
+		if err := os.Remove(filepath.Join(f.dir, name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return manifest, err
+		}
+	}
+	last := stamp{Inputs: inputs, Manifest: manifest, Files: map[string]string{}}
+	for _, name := range names {
+		if err := os.Rename(filepath.Join(staging, name), filepath.Join(f.dir, name)); err != nil {
+			return manifest, err
+		}
+		last.Files[name] = f.state(name)
+	}
+	// Without its stamp the next build merely does the work again.
+	if data, err := json.Marshal(last); err == nil && os.MkdirAll(filepath.Dir(f.stampPath), 0o755) == nil {
+		_ = renameio.WriteFile(f.stampPath, data, 0o644)
+	}
+	return manifest, nil
+}
+
+// writeListings writes the manifest and the checksums, and returns the names of all outputs.
+func writeListings(dir string, manifest imagemeta.Manifest) (names []string, err error) {
+	document, err := json.MarshalIndent(manifest, "", "  ")
+	if err != nil {
+		return nil, err
+	}
+	document = append(document, '\n')
+	var sums strings.Builder
+	for _, file := range append(slices.Clone(manifest.Files), imagemeta.File{Name: imagemeta.ManifestName, SHA256: digest.FromBytes(document).Encoded()}) {
+		fmt.Fprintf(&sums, "%s  %s\n", file.SHA256, file.Name)
+		names = append(names, file.Name)
+	}
+	return append(names, imagemeta.ChecksumsName), errors.Join(
+		renameio.WriteFile(filepath.Join(dir, imagemeta.ManifestName), document, 0o644, renameio.WithTempDir(dir)),
+		renameio.WriteFile(filepath.Join(dir, imagemeta.ChecksumsName), []byte(sums.String()), 0o644, renameio.WithTempDir(dir)))
+}

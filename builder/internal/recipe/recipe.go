@@ -1,0 +1,134 @@
+// Package recipe reads the recipes in package images. The files there explain each field.
+package recipe
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+
+	"github.com/goccy/go-yaml"
+
+	"github.com/imgctl/imgctl/images"
+)
+
+// Arch is the architecture of images, and of the hosts that build them.
+const Arch = "amd64"
+
+// CertificatesPath is where programs look for the trusted CAs.
+const CertificatesPath = "/etc/ssl/certs/ca-certificates.crt"
+
+// The package sets that are not a container image's.
+const (
+	RootSet     = "root"
+	FirmwareSet = "firmware"
+	BootSet     = "boot"
+	ToolsSet    = "tools"
+	CompilerSet = "compiler"
+	SysrootSet  = "sysroot"
+	VMSet       = "vm"
+)
+
+// Book holds all recipes.
+type Book struct {
+	Packages   Packages
+	Sources    Sources
+	Containers map[string]Container
+	Root       Root
+	Initrd     Initrd
+}
+
+// Packages is packages.yaml.
+type Packages struct {
+	Suite        string              `yaml:"suite"`
+	Fingerprints []string            `yaml:"fingerprints"`
+	Omit         []string            `yaml:"omit"`
+	Sets         map[string][]string `yaml:"sets"`
+}
+
+// Sources is components.yaml.
+type Sources struct {
+	Go         string               `yaml:"go"`
+	Components map[string]Component `yaml:"components"`
+}
+
+// Component says how programs are compiled from a module.
+type Component struct {
+	Module   string            `yaml:"module"`
+	Version  string            `yaml:"version"`
+	Main     string            `yaml:"main"`
+	Programs map[string]string `yaml:"programs"`
+	Tags     []string          `yaml:"tags"`
+	Stamps   map[string]string `yaml:"stamps"`
+	Files    []string          `yaml:"files"`
+	CGO      bool              `yaml:"cgo"`
+	// MainSource is the main.go of the package that Main names.
+	MainSource []byte `yaml:"-"`
+}
+
+// Container is an entry of containers.yaml.
+type Container struct {
+	Additions    `yaml:",inline"`
+	Names        []string `yaml:"names"`
+	Version      string   `yaml:"version"`
+	Tag          string   `yaml:"tag"`
+	Packages     string   `yaml:"packages"`
+	Keep         []string `yaml:"keep"`
+	Applets      []string `yaml:"applets"`
+	Certificates bool     `yaml:"certificates"`
+	User         string   `yaml:"user"`
+	Entrypoint   []string `yaml:"entrypoint"`
+	Env          []string `yaml:"env"`
+	WorkingDir   string   `yaml:"workingDir"`
+}
+
+// Root is root.yaml.
+type Root struct {
+	Additions     `yaml:",inline"`
+	Exclude       []string `yaml:"exclude"`
+	DropModules   []string `yaml:"dropModules"`
+	Firmware      []string `yaml:"firmware"`
+	FirmwareLimit int64    `yaml:"firmwareLimit"`
+	KernelArgs    []string `yaml:"kernelArgs"`
+}
+
+// Initrd is initrd.yaml.
+type Initrd struct {
+	Additions `yaml:",inline"`
+	Keep      []string `yaml:"keep"`
+	Modules   []string `yaml:"modules"`
+}
+
+// Load reads the recipes.
+func Load() (*Book, error) {
+	var book Book
+	err := errors.Join(
+		decode("packages.yaml", &book.Packages), decode("components.yaml", &book.Sources),
+		decode("containers.yaml", &book.Containers), decode("root.yaml", &book.Root), decode("initrd.yaml", &book.Initrd))
+	if err != nil {
+		return nil, err
+	}
+	for name, component := range book.Sources.Components {
+		if component.Main == "" {
+			continue
+		}
+		if component.MainSource, err = images.Files.ReadFile("_programs/" + component.Main + "/main.go"); err != nil {
+			return nil, err
+		}
+		book.Sources.Components[name] = component
+	}
+	var rootErr, initrdErr error
+	book.Root.Files, rootErr = fs.Sub(images.Files, "root")
+	book.Initrd.Files, initrdErr = fs.Sub(images.Files, "initrd")
+	return &book, errors.Join(rootErr, initrdErr)
+}
+
+func decode[T any](name string, into *T) error {
+	data, err := images.Files.ReadFile(name)
+	if err == nil {
+		err = yaml.UnmarshalWithOptions(data, into, yaml.Strict())
+	}
+	if err != nil {
+		return fmt.Errorf("recipe %s: %w", name, err)
+	}
+	return nil
+}

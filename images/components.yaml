@@ -1,0 +1,104 @@
+# The programs that are compiled from Go modules. `imgctl lock` starts from these versions.
+#
+# programs: output name to package in the module; "." with `main` is the package in _programs.
+# stamps:   variables to set at link time. $version is v1.2.3; $number, $major and $minor are parts of it.
+# files:    what images need from the module besides programs.
+go: go1.27.3
+
+components:
+  kubernetes:
+    module: k8s.io/kubernetes
+    version: v1.36.3
+    main: kubernetes
+    programs: {kubernetes: .}
+    tags: [selinux, notest, grpcnotrace]
+    stamps:
+      k8s.io/component-base/version.gitVersion: $version
+      k8s.io/component-base/version.gitMajor: $major
+      k8s.io/component-base/version.gitMinor: $minor
+      k8s.io/component-base/version.gitCommit: ""
+      k8s.io/component-base/version.gitTreeState: archive
+      k8s.io/client-go/pkg/version.gitVersion: $version
+      k8s.io/client-go/pkg/version.gitMajor: $major
+      k8s.io/client-go/pkg/version.gitMinor: $minor
+      k8s.io/client-go/pkg/version.gitCommit: ""
+      k8s.io/client-go/pkg/version.gitTreeState: archive
+
+  containerd:
+    module: github.com/containerd/containerd/v2
+    version: v2.4.2
+    programs:
+      containerd: cmd/containerd
+      containerd-shim-runc-v2: cmd/containerd-shim-runc-v2
+      ctr: cmd/ctr
+    tags: [no_btrfs, no_devmapper, no_zfs, no_tracing, urfave_cli_no_docs, grpcnotrace]
+    stamps:
+      github.com/containerd/containerd/v2/version.Version: $number
+
+  crictl:
+    module: sigs.k8s.io/cri-tools
+    version: v1.37.0
+    programs: {crictl: cmd/crictl}
+    stamps:
+      sigs.k8s.io/cri-tools/pkg/version.Version: $version
+
+  cni-plugins:
+    module: github.com/containernetworking/plugins
+    version: v1.10.0
+    programs:
+      loopback: plugins/main/loopback
+      portmap: plugins/meta/portmap
+    stamps:
+      github.com/containernetworking/plugins/pkg/utils/buildversion.BuildVersion: $version
+
+  etcd:
+    module: go.etcd.io/etcd/server/v3
+    version: v3.6.17
+    programs: {etcd: .}
+
+  coredns:
+    module: github.com/coredns/coredns
+    version: v1.14.3
+    main: coredns
+    programs: {coredns: .}
+    tags: [grpcnotrace]
+
+  cilium:
+    module: github.com/cilium/cilium
+    version: v1.20.5
+    programs:
+      cilium-agent: daemon
+      cilium-cni: plugins/cilium-cni
+      cilium-dbg: cilium-dbg
+      cilium-health: cilium-health
+      cilium-health-responder: cilium-health/responder
+      cilium-mount: tools/mount
+      cilium-operator-generic: operator
+      cilium-sysctlfix: tools/sysctlfix
+    tags: [osusergo, ipam_provider_operator]
+    stamps:
+      # Cilium reads its version only when a revision and a date follow it.
+      github.com/cilium/cilium/pkg/version.ciliumVersion: $number imgctl 1970-01-01T00:00:00Z
+    files:
+      - bpf/*.{c,h}
+      - bpf/{include,lib}/**
+      - images/cilium/init-container.sh
+      - install/kubernetes/cilium/**
+      - plugins/cilium-cni/*.sh
+
+  helm:
+    module: helm.sh/helm/v4
+    version: v4.3.2
+    programs: {helm: cmd/helm}
+    stamps:
+      helm.sh/helm/v4/internal/version.version: $version
+
+  ignition:
+    module: github.com/coreos/ignition/v2
+    version: v2.24.0
+    programs: {ignition: internal}
+    cgo: true
+    stamps:
+      github.com/coreos/ignition/v2/internal/version.Raw: $version
+      github.com/coreos/ignition/v2/internal/distro.selinuxRelabel: "false"
+      github.com/coreos/ignition/v2/internal/distro.writeAuthorizedKeysFragment: "false"

@@ -1,0 +1,13 @@
+// Package images holds what images are made of: recipes, pins and the files that are baked as they are.
+package images
+
+import "embed"
+
+// Files holds:
+//   - packages.yaml, components.yaml, containers.yaml, root.yaml and initrd.yaml, the recipes;
+//   - root and initrd, the files of those two trees;
+//   - _programs, the main packages that wrap upstream modules. The go command passes over that
+//     folder, because they compile only with their own module files from the lock.
+//
+//go:embed *.yaml all:root all:initrd all:_programs
+var Files embed.FS

@@ -1,0 +1,103 @@
+# The Debian packages of an image and of the tools that build it. The lock pins them.
+suite: trixie
+
+# The archive's signing keys for Debian 13 and 12; a release is signed with both generations.
+fingerprints:
+  - 04B54C3CDCA79751B16BC6B5225629DF75B188BD
+  - 5E04A1E3223A19A20706E20F9904613D4CCE68C6
+  - 41587F7DB8C774BCCF131416762F67A0B2C39DE4
+  - B8B80B5B623EAB6AD8775C45B7C5D7D6350947F8
+  - 05AB90340C0C5E797F44A8C8254CF3B5AEC0A8F0
+
+# Only installing and configuring packages needs these.
+omit:
+  - adduser
+  - apt
+  - debconf
+  - dpkg
+  - init-system-helpers
+  - initramfs-tools
+  - iucode-tool
+  - linux-base
+  - ucf
+  - xml-core
+
+sets:
+  root:
+    # What Debian's packages take for granted.
+    - base-files
+    - bash
+    - bsdutils
+    - coreutils
+    - dash
+    - debianutils
+    - diffutils
+    - findutils
+    - grep
+    - gzip
+    - hostname
+    - libc-bin
+    - mawk
+    - ncurses-base
+    - sed
+    - tar
+    - util-linux
+    # Boot and services. networkd may set the name from DHCP only through polkit.
+    - dbus-broker
+    - kmod
+    - linux-image-amd64
+    - polkitd
+    - systemd
+    - systemd-cryptsetup
+    - systemd-repart
+    - systemd-resolved
+    - systemd-sysv
+    - systemd-timesyncd
+    - udev
+    # What Ignition calls.
+    - cryptsetup-bin
+    - dosfstools
+    - e2fsprogs
+    - gdisk
+    - mdadm
+    - passwd
+    - xfsprogs
+    # What containerd and the kubelet call.
+    - ca-certificates
+    - conntrack
+    - crun
+    - erofs-utils
+    - ethtool
+    - iproute2
+    - iptables
+    - netbase
+    - nftables
+    # For a person at the console.
+    - less
+    - login
+    - procps
+    - sudo
+  firmware:
+    - firmware-bnx2
+    - firmware-bnx2x
+    - firmware-cavium
+    - firmware-intel-misc
+    - firmware-linux-free
+    - firmware-misc-nonfree
+    - firmware-myricom
+    - firmware-netronome
+    - firmware-netxen
+    - firmware-qlogic
+    - firmware-realtek
+  boot: [amd64-microcode, intel-microcode, systemd-boot-efi]
+
+  # Container images.
+  cilium: [bash, bpftool, clang-19, coreutils, dash, findutils, grep, iproute2, ipset, iptables, kmod, mount, netbase, sed, util-linux]
+  pause: [catatonit]
+  probe: [busybox-static]
+
+  # These run on the build host.
+  tools: [erofs-utils, kmod]
+  compiler: [clang-19, lld-19]
+  sysroot: [libblkid-dev, libc6-dev, libgcc-14-dev]
+  vm: [ovmf, qemu-system-x86]

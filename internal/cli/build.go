@@ -1,0 +1,63 @@
+package cli
+
+import (
+	"fmt"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/imgctl/imgctl"
+	"github.com/imgctl/imgctl/builder"
+)
+
+const defaultOutputDir = "out"
+
+// builderFlags are shared by the commands that download.
+type builderFlags struct{ mirror string }
+
+func (f *builderFlags) register(cmd *cobra.Command) {
+	cmd.Flags().StringVar(&f.mirror, "mirror", "", "a Debian mirror's URL (default $IMGCTL_MIRROR, then this machine's apt sources)")
+}
+
+func (f *builderFlags) open(cmd *cobra.Command) (*builder.Builder, error) {
+	return builder.New(builder.Options{Mirror: f.mirror, Progress: cmd.ErrOrStderr()})
+}
+
+func newBuildCommand() *cobra.Command {
+	var (
+		choice  profileFlags
+		sources builderFlags
+		request = builder.Request{Source: imgctl.FirstbootdSource}
+	)
+	cmd := &cobra.Command{
+		Use:   "build (--profile P | -f FILE)",
+		Short: "Build a profile's image",
+		Long: "Build a profile's image from the inputs that its lock pins, and print the images' paths.\n" +
+			"The first build compiles Kubernetes and Cilium from source; later ones use the cache.",
+		Example: "  imgctl build --profile cilium-kpr\n  imgctl build -f prod/cluster.yaml --format raw,qcow2 -o images",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			if request.Profile, err = choice.load(); err != nil {
+				return err
+			}
+			b, err := sources.open(cmd)
+			if err != nil {
+				return err
+			}
+			manifest, err := b.Build(cmd.Context(), request)
+			if err != nil {
+				return err
+			}
+			for _, file := range manifest.Files {
+				fmt.Fprintln(cmd.OutOrStdout(), filepath.Join(request.Dir, file.Name))
+			}
+			return nil
+		},
+	}
+	choice.register(cmd)
+	sources.register(cmd)
+	cmd.Flags().StringSliceVar(&request.Formats, "format", []string{builder.DefaultFormat}, "the formats to write: qcow2, raw")
+	cmd.Flags().StringVar(&request.Arch, "arch", "amd64", "the machines' architecture")
+	cmd.Flags().StringVarP(&request.Dir, "output", "o", defaultOutputDir, "the folder for the images, manifest.json and SHA256SUMS")
+	return cmd
+}

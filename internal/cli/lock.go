@@ -1,0 +1,62 @@
+package cli
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"os"
+
+	"github.com/google/renameio/v2"
+	"github.com/spf13/cobra"
+)
+
+func newLockCommand() *cobra.Command {
+	var (
+		choice  profileFlags
+		sources builderFlags
+		update  bool
+		output  string
+	)
+	cmd := &cobra.Command{
+		Use:   "lock (--profile P | -f FILE)",
+		Short: "Pin a profile's packages, modules and Go version by digest",
+		Long: "Write the lock that lies beside a profile. Pins that still fit stay as they are;\n" +
+			"--update takes today's Debian packages and this imgctl's component versions.",
+		Example: "  imgctl lock --profile profile.yaml\n  imgctl lock --profile profile.yaml --update",
+		Args:    cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			profile, err := choice.load()
+			if err != nil {
+				return err
+			}
+			path := cmp.Or(output, profile.LockPath())
+			if path == "" && update {
+				return usageError{fmt.Errorf("the lock of %[1]s is part of imgctl and cannot change: make a profile of your own with "+
+					"`imgctl init NAME --profile %[1]s`, and run `imgctl lock --update` beside it", profile.Name)}
+			}
+			b, err := sources.open(cmd)
+			if err != nil {
+				return err
+			}
+			lock, err := b.Lock(cmd.Context(), profile, update)
+			if err != nil {
+				return err
+			}
+			data, outcome := lock.Marshal(), "is up to date"
+			if old, _ := os.ReadFile(path); path != "" && !bytes.Equal(old, data) {
+				if err := renameio.WriteFile(path, data, 0o644); err != nil {
+					return err
+				}
+				outcome = "is written"
+			}
+			fmt.Fprintf(cmd.OutOrStdout(), "%s %s: %d Debian packages, %d components, %s\n",
+				cmp.Or(path, "The lock of "+profile.Name), outcome, len(lock.Debian.Packages), len(lock.Components), lock.Go.Version)
+			return nil
+		},
+	}
+	choice.register(cmd)
+	sources.register(cmd)
+	cmd.Flags().BoolVar(&update, "update", false, "pin everything anew")
+	cmd.Flags().StringVarP(&output, "output", "o", "", "write the lock to this file (default: beside the profile)")
+	return cmd
+}

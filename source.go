@@ -1,0 +1,11 @@
+// Package imgctl carries the source of firstbootd. Every build compiles this copy, so an installed
+// imgctl and a checkout make the same image.
+package imgctl
+
+import "embed"
+
+// FirstbootdSource is the module with the packages that cmd/firstbootd imports.
+//
+//go:embed go.mod go.sum cmd/firstbootd firstboot manifests
+//go:embed internal/disk/*.go internal/imagemeta internal/nodeapi internal/nodeconfig internal/pki
+var FirstbootdSource embed.FS
