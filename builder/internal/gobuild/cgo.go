@@ -41,5 +41,5 @@ func (c CCompiler) install(workspace string) ([]string, error) {
 	}
 	// Go's cache does not look at system headers, so the flags carry their identity.
 	identity := "-DIMGCTL_" + c.Compiler.Key + "_" + c.Sysroot.Key
-	return []string{"CGO_ENABLED=1", "CC=clang", "CGO_CFLAGS=-O2 " + identity, "CGO_LDFLAGS=-Wl,--build-id=none", "TMPDIR=" + workspace}, nil
+	return []string{"CGO_ENABLED=1", "CC=clang", "CGO_CFLAGS=-O2 " + identity, "CGO_LDFLAGS=-Wl,--build-id=none", "TMPDIR=" + dir}, nil
 }

@@ -1,0 +1,30 @@
+package firstboot
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"github.com/imgctl/imgctl/firstboot/internal/console"
+	"github.com/imgctl/imgctl/firstboot/internal/host"
+	"github.com/imgctl/imgctl/firstboot/internal/initrd"
+	"github.com/imgctl/imgctl/firstboot/internal/sequence"
+)
+
+// Initrd sets up the state partition and, on first boot, runs Ignition. It partitions the boot
+// disk of the machine that it runs on.
+func Initrd(ctx context.Context, logs io.Writer) error {
+	if !machineRoot.Exists("/etc/initrd-release") {
+		return errors.New("this is not an initrd: `firstbootd initrd` runs only there, during boot")
+	}
+	say := console.Open(machineRoot, logs).Say
+	err := initrd.Stage{Root: machineRoot, System: host.Linux{}, Say: say}.Run(ctx)
+	// Without state there is nothing to boot, and no shell to offer: keep the reason in view.
+	for err != nil {
+		say("this machine cannot boot: " + err.Error())
+		if sequence.Sleep(ctx, sequence.RemindEvery) != nil {
+			break
+		}
+	}
+	return err
+}

@@ -1,0 +1,138 @@
+package initrd
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+
+	"github.com/coreos/ignition/v2/config/v3_5/types"
+
+	"github.com/imgctl/imgctl/internal/nodeconfig"
+)
+
+const (
+	fetchedPath = "/run/ignition.json"
+	needNetPath = "/run/ignition/neednet"
+	// attemptPath lists what an unfinished attempt may have written outside /etc.
+	attemptPath = sysroot + "/var/lib/imgctl/provisioning"
+	provideOne  = "Make one with `imgctl ignition --role control-plane`, supply it as %s, and reboot."
+)
+
+// provision runs Ignition's stages. Its error is for the console: it has a cure and no secret.
+func (s Stage) provision(ctx context.Context) error {
+	platform := s.platform()
+	s.Say("first boot: looking for an Ignition config on the platform " + platform)
+	err := s.fetch(ctx, platform)
+	if err == nil {
+		err = s.apply(ctx, platform)
+	}
+	if err != nil {
+		return fmt.Errorf("%w\n"+provideOne, err, deliveryOn(platform))
+	}
+	s.Say("first boot: the Ignition config is applied")
+	return nil
+}
+
+func deliveryOn(platform string) string {
+	switch platform {
+	case "qemu":
+		return "-fw_cfg name=opt/com.coreos/config,file=FILE"
+	case "metal":
+		return "the kernel argument ignition.config.url=URL"
+	}
+	return "the machine's user data"
+}
+
+func (s Stage) fetch(ctx context.Context, platform string) error {
+	// Drivers for network links and config drives have only now come within reach.
+	err := errors.Join(
+		s.run(ctx, "udevadm", "control", "--reload"),
+		s.run(ctx, "udevadm", "trigger", "--action=add", "--subsystem-match=pci", "--subsystem-match=virtio",
+			"--subsystem-match=vmbus", "--subsystem-match=xen", "--subsystem-match=usb"))
+	if err != nil {
+		return err
+	}
+	if err := s.ignition(ctx, platform, "fetch-offline"); err != nil || !s.Root.Exists(needNetPath) {
+		return err
+	}
+	s.Say("first boot: the config needs the network; waiting for DHCP")
+	// Ignition keeps trying while the links come up.
+	if err := s.run(ctx, "systemctl", "start", "systemd-network-generator.service", "systemd-networkd.service", "systemd-resolved.service"); err != nil {
+		return err
+	}
+	if s.Root.Exists(fetchedPath) {
+		return nil
+	}
+	return s.ignition(ctx, platform, "fetch")
+}
+
+func (s Stage) apply(ctx context.Context, platform string) error {
+	var config struct{ Storage types.Storage }
+	data, err := s.Root.ReadFile(fetchedPath)
+	if err == nil {
+		err = json.Unmarshal(data, &config)
+	}
+	if err != nil {
+		return errors.New("the config that Ignition fetched cannot be read")
+	}
+	// A config that is refused runs again at every boot, so it must not have touched any disk.
+	if !slices.ContainsFunc(config.Storage.Files, func(file types.File) bool { return file.Path == nodeconfig.Path }) {
+		return fmt.Errorf("no Ignition config was found, or it does not write %s", nodeconfig.Path)
+	}
+	if err := s.undoLastAttempt(config.Storage); err != nil {
+		return err
+	}
+	for _, stage := range []string{"kargs", "disks", "mount", "files"} {
+		if err = s.ignition(ctx, platform, stage); err != nil {
+			break
+		}
+	}
+	if err := errors.Join(err, s.ignition(ctx, platform, "umount")); err != nil {
+		return err
+	}
+	if data, err = s.Root.ReadFile(sysroot + nodeconfig.Path); err == nil {
+		_, err = nodeconfig.Parse(data)
+	}
+	if err != nil {
+		return fmt.Errorf("the config's %s is bad: %w", nodeconfig.Path, err)
+	}
+	return nil
+}
+
+// undoLastAttempt removes the files that an interrupted attempt wrote to the state partition,
+// which Ignition would refuse to overwrite, and notes those that this attempt is about to write.
+func (s Stage) undoLastAttempt(storage types.Storage) error {
+	var paths []string
+	if data, err := s.Root.ReadFile(attemptPath); err == nil && json.Unmarshal(data, &paths) == nil {
+		for _, path := range paths {
+			_ = os.Remove(s.Root.Path(sysroot + path)) // Ignition reports one that is still in its way.
+		}
+	}
+	paths = nil
+	for _, file := range storage.Files {
+		paths = append(paths, file.Path)
+	}
+	for _, link := range storage.Links {
+		paths = append(paths, link.Path)
+	}
+	paths = slices.DeleteFunc(paths, func(path string) bool { return strings.HasPrefix(path, "/etc/") || s.Root.Exists(sysroot+path) })
+	data, err := json.Marshal(paths)
+	if err != nil {
+		return err
+	}
+	return s.Root.WriteFile(attemptPath, data, 0o600)
+}
+
+// ignition runs one stage. Only its own summary of a failure is used: on stderr it prints the
+// whole config.
+func (s Stage) ignition(ctx context.Context, platform, stage string) error {
+	log, err := s.System.Run(ctx, "ignition", "--root="+sysroot, "--platform="+platform, "--stage="+stage, "--log-to-stdout")
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("the %s stage of Ignition failed: %s", stage, reasons(string(log)))
+}

@@ -1,0 +1,85 @@
+// Package initrd is what runs between mounting the verified root and starting it.
+package initrd
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+
+	"github.com/imgctl/imgctl/firstboot/internal/host"
+	"github.com/imgctl/imgctl/internal/nodeconfig"
+)
+
+const (
+	sysroot = "/sysroot"
+	// etcDir holds the changes to /etc, and overlayfs's work folder.
+	etcDir = sysroot + "/var/lib/imgctl/etc"
+	// provisionedPath exists once a config has been applied in full and is safely on disk.
+	provisionedPath = sysroot + "/var/lib/imgctl/provisioned"
+)
+
+// Runner runs the initrd's programs.
+type Runner interface {
+	Run(ctx context.Context, program string, args ...string) ([]byte, error)
+	Sync()
+}
+
+// Stage prepares /sysroot.
+type Stage struct {
+	Root   host.Root
+	System Runner
+	Say    func(string)
+}
+
+// Run returns an error only if the machine cannot boot. A config that cannot be applied is left for
+// the daemon to report, and is fetched again at the next boot.
+func (s Stage) Run(ctx context.Context) error {
+	// The initrd holds only the drivers that reach the root. The rest are there.
+	for _, dir := range []string{"/usr/lib/modules", "/usr/lib/firmware"} {
+		if err := s.run(ctx, "mount", "--bind", sysroot+dir, dir); err != nil {
+			return err
+		}
+	}
+	if err := s.mountState(ctx); err != nil {
+		return err
+	}
+	if s.Root.Exists(provisionedPath) {
+		return s.mountEtc(ctx)
+	}
+	if err := s.mountClearedEtc(ctx); err != nil {
+		return err
+	}
+	problem := s.provision(ctx)
+	if problem == nil {
+		s.System.Sync()
+		return s.Root.WriteFile(provisionedPath, nil, 0o644)
+	}
+	// Half a config must not take effect.
+	if err := s.run(ctx, "umount", "--recursive", sysroot+"/etc"); err != nil {
+		return err
+	}
+	return errors.Join(s.mountClearedEtc(ctx), s.Root.WriteFile(nodeconfig.ProblemPath, []byte(problem.Error()+"\n"), 0o644))
+}
+
+func (s Stage) mountClearedEtc(ctx context.Context) error {
+	if err := s.Root.Remove(etcDir); err != nil {
+		return err
+	}
+	return s.mountEtc(ctx)
+}
+
+func (s Stage) mountEtc(ctx context.Context) error {
+	upper, work := etcDir+"/upper", etcDir+"/work"
+	if err := errors.Join(os.MkdirAll(s.Root.Path(upper), 0o755), os.MkdirAll(s.Root.Path(work), 0o755)); err != nil {
+		return err
+	}
+	// These features would tie the changes to one image's /etc, which an upgrade replaces.
+	options := fmt.Sprintf("lowerdir=%s/etc,upperdir=%s,workdir=%s,index=off,xino=off,metacopy=off,redirect_dir=off", sysroot, upper, work)
+	return s.run(ctx, "mount", "-t", "overlay", "-o", options, "etc", sysroot+"/etc")
+}
+
+func (s Stage) run(ctx context.Context, program string, args ...string) error {
+	_, err := s.System.Run(ctx, program, args...)
+	return err
+}
