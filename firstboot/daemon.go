@@ -37,7 +37,7 @@ func Daemon(ctx context.Context, logs io.Writer) error {
 	node := &steps.Node{
 		Root: machineRoot, System: host.Linux{}, Transport: kube.Transport,
 		Store: in.store, Progress: sequence.New(in.store, say),
-		Config: in.config, Image: in.image, NotBefore: in.notBefore, NotAfter: in.notAfter,
+		Config: in.config, Image: in.image, NotBefore: in.notBefore,
 	}
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", ":"+strconv.Itoa(nodeapi.Port))
 	if err != nil {

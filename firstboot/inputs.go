@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"strings"
 	"time"
 
@@ -22,11 +23,11 @@ const provideConfig = "Make a config with `imgctl ignition --role control-plane`
 
 // inputs is what the daemon cannot start without.
 type inputs struct {
-	config              nodeconfig.Config
-	credential          pki.Credential
-	notBefore, notAfter time.Time
-	image               imagemeta.Image
-	store               *state.Store
+	config     nodeconfig.Config
+	credential pki.Credential
+	notBefore  time.Time
+	image      imagemeta.Image
+	store      *state.Store
 }
 
 // awaitInputs keeps saying what is wrong with the inputs until they load, or ctx ends.
@@ -51,15 +52,24 @@ func loadInputs(root host.Root) (inputs, error) {
 	if err := in.loadCredential(root); err != nil {
 		return in, fmt.Errorf("this node's config is bad: its credential cannot be used: %w\n%s", err, provideConfig)
 	}
-	data, err := root.ReadFile(imagemeta.ImagePath)
-	if err == nil {
-		err = json.Unmarshal(data, &in.image)
-	}
+	err := in.loadImage(root)
 	if err != nil {
 		return in, fmt.Errorf("the image does not describe itself in %s: %w; build it again", imagemeta.ImagePath, err)
 	}
 	in.store, err = state.Open(root)
 	return in, err
+}
+
+func (in *inputs) loadImage(root host.Root) error {
+	data, err := root.ReadFile(imagemeta.ImagePath)
+	if err != nil {
+		return err
+	}
+	// Credentials are backdated so far that the image's date is the better bound.
+	if info, err := os.Stat(root.Path(imagemeta.ImagePath)); err == nil && info.ModTime().After(in.notBefore) {
+		in.notBefore = info.ModTime()
+	}
+	return json.Unmarshal(data, &in.image)
 }
 
 func (in *inputs) loadConfig(root host.Root) error {
@@ -97,6 +107,6 @@ func (in *inputs) loadCredential(root host.Root) error {
 	if err != nil {
 		return err
 	}
-	in.notBefore, in.notAfter = pair.Leaf.NotBefore, pair.Leaf.NotAfter
+	in.notBefore = pair.Leaf.NotBefore
 	return nil
 }

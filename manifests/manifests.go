@@ -68,11 +68,11 @@ func Files(n Node) ([]File, error) {
 // Supported says why an image cannot make the cluster that a config asks for, if it cannot.
 func Supported(config nodeconfig.Config, image imagemeta.Image) error {
 	switch {
-	case config.CNI.Provider != "cilium":
+	case config.CNI.Provider != nodeconfig.ProviderCilium:
 		return fmt.Errorf("cni.provider %q is not supported by this release; use cilium", config.CNI.Provider)
 	case !config.CNI.KubeProxyReplacement:
 		return errors.New("this release has no kube-proxy, so Services need cni.kubeProxyReplacement: true")
-	case config.ControlPlane.NodeAccess != "local":
+	case config.ControlPlane.NodeAccess != nodeconfig.AccessLocal:
 		return fmt.Errorf("controlPlane.nodeAccess %q is not supported by this release; use local", config.ControlPlane.NodeAccess)
 	}
 	for _, name := range []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler", "etcd", "coredns", "cilium", "cilium-operator"} {

@@ -2,6 +2,8 @@ package host
 
 import (
 	"context"
+	"net"
+	"net/netip"
 	"os"
 	"time"
 
@@ -13,6 +15,8 @@ type System interface {
 	// Run runs a program and returns its standard output.
 	Run(ctx context.Context, program string, args ...string) ([]byte, error)
 	Links() ([]Link, error)
+	// Resolve returns the addresses of a DNS name.
+	Resolve(ctx context.Context, name string) ([]netip.Addr, error)
 	Hostname() (string, error)
 	SetHostname(name string) error
 	SetClock(t time.Time) error
@@ -22,6 +26,11 @@ type System interface {
 
 // Linux is the System that this process runs on.
 type Linux struct{}
+
+// Resolve asks the machine's resolver.
+func (Linux) Resolve(ctx context.Context, name string) ([]netip.Addr, error) {
+	return net.DefaultResolver.LookupNetIP(ctx, "ip", name)
+}
 
 // Hostname returns the kernel's host name.
 func (Linux) Hostname() (string, error) { return os.Hostname() }

@@ -72,9 +72,10 @@ func (p *Progress) Await(ctx context.Context, limit time.Duration, check func() 
 
 // remind is Note for what repeats.
 func (p *Progress) remind(text string) {
-	if text != p.lastSaid || time.Since(p.lastTime) >= RemindEvery {
-		p.lastSaid, p.lastTime = text, time.Now()
-		p.Note(text)
+	line := p.Status().Step.String() + ": " + text
+	if line != p.lastSaid || time.Since(p.lastTime) >= RemindEvery {
+		p.lastSaid, p.lastTime = line, time.Now()
+		p.say(line)
 	}
 }
 

@@ -26,12 +26,8 @@ func (n *Node) clock(ctx context.Context) error {
 			return err
 		}
 	}
-	now := time.Now()
-	if now.After(n.NotAfter) {
-		return fmt.Errorf("the clock says %s, and the node's credential ended on %s; set the firmware's clock, or time.servers", stamp(now), stamp(n.NotAfter))
-	}
-	if now.Before(n.NotBefore) {
-		n.Progress.Note(fmt.Sprintf("the clock says %s, before this node's config was made; moving it to %s, which may still be early: set the firmware's clock, or time.servers",
+	if now := time.Now(); now.Before(n.NotBefore) {
+		n.Progress.Note(fmt.Sprintf("the clock says %s, before this image or its config was made; moving it to %s, which may still be early: set the firmware's clock, or time.servers",
 			stamp(now), stamp(n.NotBefore)))
 		if err := n.System.SetClock(n.NotBefore); err != nil {
 			return fmt.Errorf("set the clock: %w", err)

@@ -26,7 +26,9 @@ const (
 
 // startControlPlane starts the kubelet, which starts the static pods, and waits for the API.
 func (n *Node) startControlPlane(ctx context.Context) error {
-	n.Progress.Detail("api-server")
+	if n.api == nil {
+		n.Progress.Detail("api-server")
+	}
 	if err := n.openGate(); err != nil {
 		return err
 	}

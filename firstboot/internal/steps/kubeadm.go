@@ -3,6 +3,8 @@ package steps
 import (
 	"context"
 	"net/netip"
+	"os"
+	"slices"
 	"strings"
 	"time"
 
@@ -52,6 +54,9 @@ var filePhases = []phase{
 // kubelet-finalize, so that kubelet.conf keeps a credential for repairKubeletKeys to fall back on.
 func (n *Node) kubeadm(ctx context.Context) error {
 	if err := n.writeInputs(); err != nil {
+		return err
+	}
+	if err := n.forwardIPv6(); err != nil {
 		return err
 	}
 	if err := n.runPhases(ctx, filePhases); err != nil {
@@ -110,6 +115,14 @@ func (n *Node) writeInputs() error {
 		}
 		return balancer.WriteServers(n.Root, []netip.AddrPort{n.apiServer()})
 	})
+}
+
+// forwardIPv6 does for a cluster that uses IPv6 what the image does for IPv4. kubeadm insists on it.
+func (n *Node) forwardIPv6() error {
+	if !slices.ContainsFunc(n.Store.Get().Addresses, netip.Addr.Is6) {
+		return nil
+	}
+	return os.WriteFile(n.Root.Path("/proc/sys/net/ipv6/conf/all/forwarding"), []byte("1\n"), 0o644)
 }
 
 func (n *Node) awaitRegistration(ctx context.Context) error {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/imgctl/imgctl/firstboot/internal/facts"
 	"github.com/imgctl/imgctl/firstboot/internal/state"
+	"github.com/imgctl/imgctl/internal/nodeconfig"
 )
 
 const (
@@ -52,7 +53,7 @@ func (n *Node) chooseName(ctx context.Context) (string, error) {
 	if len(link.MAC) == 0 {
 		name = "node-" + n.Store.Get().MachineID[:12]
 	}
-	if n.Config.NodeName == "mac" {
+	if n.Config.NodeName == nodeconfig.NameFromMAC {
 		return name, nil
 	}
 
@@ -65,7 +66,7 @@ func (n *Node) chooseName(ctx context.Context) (string, error) {
 		// The lease is read too, since networkd can set the host name only with hostnamed's consent.
 		lease, noLease := n.Root.ReadFile(fmt.Sprintf("%s/%d", leasesDir, link.Index))
 		for _, offer := range []string{hostname, facts.LeasedHostname(lease)} {
-			if offered, ok := facts.NameFromHostname(offer, n.Config.NodeName == "fqdn"); ok {
+			if offered, ok := facts.NameFromHostname(offer, n.Config.NodeName == nodeconfig.NameFromFQDN); ok {
 				name = offered
 				return "", nil
 			}

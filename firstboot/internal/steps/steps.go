@@ -27,8 +27,8 @@ type Node struct {
 
 	Config nodeconfig.Config
 	Image  imagemeta.Image
-	// NotBefore and NotAfter bound the node's credential, and so the true time.
-	NotBefore, NotAfter time.Time
+	// NotBefore is a time that is known to have passed.
+	NotBefore time.Time
 	// Transport reaches the API server.
 	Transport func(kube.CA) (http.RoundTripper, error)
 
