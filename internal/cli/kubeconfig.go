@@ -49,11 +49,16 @@ func writeKubeconfigFile(path string, kubeconfig []byte) error {
 	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
 		return usageError{fmt.Errorf("%s is not a plain file; name one with -o, or leave -o out for stdout", path)}
 	}
-	err := renameio.WriteFile(path, kubeconfig, 0o600, renameio.WithStaticPermissions(0o600), renameio.WithTempDir(filepath.Dir(path)))
+	// renameio.WriteFile would keep the mode of the file that it replaces.
+	file, err := renameio.NewPendingFile(path, renameio.WithStaticPermissions(0o600), renameio.WithTempDir(filepath.Dir(path)))
 	if err != nil {
 		return fmt.Errorf("write %s: %w", path, err)
 	}
-	return nil
+	defer func() { _ = file.Cleanup() }()
+	if _, err := file.Write(kubeconfig); err != nil {
+		return err
+	}
+	return file.CloseAtomicallyReplace()
 }
 
 // nodeFlags names a cluster and the node of it to ask.

@@ -31,7 +31,16 @@ func (r Root) WriteFile(path string, data []byte, mode fs.FileMode) error {
 	if err := makeDir(dir); err != nil {
 		return err
 	}
-	if err := renameio.WriteFile(r.Path(path), data, mode, renameio.WithTempDir(dir), renameio.WithStaticPermissions(mode)); err != nil {
+	// renameio.WriteFile would keep the mode of the file that it replaces.
+	file, err := renameio.NewPendingFile(r.Path(path), renameio.WithTempDir(dir), renameio.WithStaticPermissions(mode))
+	if err != nil {
+		return err
+	}
+	defer func() { _ = file.Cleanup() }()
+	if _, err := file.Write(data); err != nil {
+		return err
+	}
+	if err := file.CloseAtomicallyReplace(); err != nil {
 		return err
 	}
 	return syncDir(dir)

@@ -55,7 +55,7 @@ func Transport(ca CA) (http.RoundTripper, error) {
 
 // NewClient returns a client of the API server at addr, a host:port.
 func NewClient(addr string, transport http.RoundTripper) *Client {
-	return &Client{url: "https://" + addr, http: &http.Client{Transport: transport, Timeout: callTimeout}}
+	return &Client{url: "https://" + addr, http: &http.Client{Transport: transport}}
 }
 
 // Get reads the object or list at path.
@@ -99,6 +99,8 @@ func (c *Client) Delete(ctx context.Context, path string) error {
 }
 
 func (c *Client) call(ctx context.Context, method, path, contentType string, body []byte) ([]byte, error) {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
 	req, err := http.NewRequestWithContext(ctx, method, c.url+path, bytes.NewReader(body))
 	if err != nil {
 		return nil, err

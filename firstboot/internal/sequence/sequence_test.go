@@ -1,0 +1,69 @@
+package sequence
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/imgctl/imgctl/firstboot/internal/host"
+	"github.com/imgctl/imgctl/firstboot/internal/state"
+)
+
+func start(t *testing.T, root host.Root, said *[]string) *Progress {
+	t.Helper()
+	store, err := state.Open(root)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return New(store, func(line string) { *said = append(*said, line) })
+}
+
+func TestBackoffIsCappedAndTheFirstErrorOutlivesARestart(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		root := host.Root(t.TempDir())
+		var said []string
+		var tries []int
+		began := time.Now()
+		failing := []Step{{"disk", func(context.Context) error {
+			tries = append(tries, int(time.Since(began).Seconds()))
+			return fmt.Errorf("fault %d", len(tries))
+		}}}
+		for range 2 {
+			ctx, cancel := context.WithTimeout(t.Context(), 200*time.Second)
+			p := start(t, root, &said)
+			err := p.Run(ctx, failing)
+			cancel()
+			if s := p.Status(); !errors.Is(err, context.DeadlineExceeded) || s.FirstError != "fault 1" || s.LastError != fmt.Sprint("fault ", len(tries)) {
+				t.Fatalf("got %v, %+v", err, s)
+			}
+		}
+		if want := []int{0, 2, 6, 14, 30, 62, 122, 182}; !slices.Equal(tries[:8], want) {
+			t.Errorf("tried at %v, want %v", tries[:8], want)
+		}
+		if last := said[len(said)-1]; !strings.HasSuffix(last, "the first error was: fault 1") {
+			t.Errorf("said %q", last)
+		}
+
+		p := start(t, root, &said)
+		err := p.Run(t.Context(), []Step{{"disk", func(context.Context) error { return nil }}})
+		if s := p.Status(); err != nil || !s.Ready || s.FirstError != "" || p.store.Get().FirstError != nil {
+			t.Errorf("got %v, %+v", err, s)
+		}
+	})
+}
+
+func TestAWaitIsRepeatedNowAndThenAndEnds(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var said []string
+		p := start(t, host.Root(t.TempDir()), &said)
+		err := p.Await(t.Context(), 150*time.Second, func() (string, error) { return "DHCP", nil })
+		if err == nil || err.Error() != "waited 2m30s for DHCP" || len(said) != 3 || !strings.HasSuffix(said[0], "waiting for DHCP") {
+			t.Errorf("got %v after %q", err, said)
+		}
+	})
+}

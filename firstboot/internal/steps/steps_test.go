@@ -1,0 +1,213 @@
+package steps
+
+import (
+	"errors"
+	"net/netip"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/imgctl/imgctl/firstboot/internal/host"
+	"github.com/imgctl/imgctl/firstboot/internal/kube"
+	"github.com/imgctl/imgctl/firstboot/internal/state"
+	"github.com/imgctl/imgctl/internal/nodeapi"
+	"github.com/imgctl/imgctl/internal/nodeconfig"
+)
+
+// simulate runs a test on a new machine, in simulated time.
+func simulate(t *testing.T, test func(*testing.T, *machine)) {
+	t.Helper()
+	synctest.Test(t, func(t *testing.T) { test(t, newMachine(t)) })
+}
+
+func TestRebootRunsNeitherKubeadmNorHelm(t *testing.T) {
+	simulate(t, func(t *testing.T, m *machine) {
+		m.mustBoot()
+		first := m.node.Status()
+		if !first.Ready || first.Name != "cp1" || first.ClusterID == "" || !m.said("[7/9] kubeadm: control-plane") {
+			t.Fatalf("status %+v, console %q", first, m.console)
+		}
+		if m.ran("bootstrap-token") || m.ran("kube-proxy") || !m.ran("io.cri-containerd.pinned=pinned") {
+			t.Errorf("ran %q", m.commands)
+		}
+		if m.root.Exists(foundingGate) || !m.root.Exists(formedGate) {
+			t.Error("the kubelet is not set to start on later boots")
+		}
+
+		m.hostname = func() string { return "other" }
+		m.mustBoot()
+		if m.ran("kubeadm") || m.ran("helm") || m.ran("import") {
+			t.Errorf("the reboot ran %q", m.commands)
+		}
+		if again := m.node.Status(); again.Name != "cp1" || again.MachineID != first.MachineID || again.ClusterID != first.ClusterID {
+			t.Errorf("the node was %+v and is %+v", first, again)
+		}
+	})
+}
+
+func TestPowerCutAtAnyMoment(t *testing.T) {
+	moment := 0
+	for cut := true; cut; moment++ {
+		simulate(t, func(t *testing.T, m *machine) {
+			m.cutIn = moment
+			if cut = errors.Is(m.boot(), errPowerCut); !cut {
+				return
+			}
+			before, ca, data := m.node.Store.Get(), m.read(kube.PKIDir+"/ca.crt"), m.read(etcdData+"/wal")
+			if m.ran("kubeadm") && before.Cluster == nil {
+				t.Errorf("moment %d: kubeadm ran before the cluster was recorded", moment)
+			}
+			m.mustBoot()
+			after := m.node.Store.Get()
+			if m.said("error") {
+				t.Errorf("moment %d: resuming failed at first: %q", moment, m.console)
+			}
+			if before.Cluster != nil && *before.Cluster != *after.Cluster {
+				t.Errorf("moment %d: cluster %v became %v", moment, before.Cluster, after.Cluster)
+			}
+			if before.IsDone(formed) && (m.read(kube.PKIDir+"/ca.crt") != ca || m.read(etcdData+"/wal") != data) {
+				t.Errorf("moment %d: a formed cluster lost its CA or its data", moment)
+			}
+		})
+	}
+	if moment < 50 {
+		t.Errorf("the power was cut at only %d moments", moment)
+	}
+}
+
+func TestKubeletKeyEmptiedLaterIsRemoved(t *testing.T) {
+	simulate(t, func(t *testing.T, m *machine) {
+		m.mustBoot()
+		m.put(kubeletDir+"/pki/kubelet-client-current.pem", "")
+		m.mustBoot()
+		if !m.said("removing the damaged") || m.ran("kubeadm") {
+			t.Errorf("console %q, commands %q", m.console, m.commands)
+		}
+	})
+}
+
+func TestRefusals(t *testing.T) {
+	for name, tc := range map[string]struct {
+		formed bool
+		change func(*machine)
+		want   string
+		stuck  bool
+	}{
+		"worker":        {false, func(m *machine) { m.config.Role = nodeconfig.Worker }, "joining is not supported by this release", true},
+		"no cilium":     {false, func(m *machine) { delete(m.image.Containers, "cilium") }, "holds no cilium container", true},
+		"another peer":  {false, func(m *machine) { m.config.ControlPlane.Peers = []string{"192.0.2.22"} }, "but this node is 192.0.2.21", false},
+		"unknown peer":  {false, func(m *machine) { m.config.ControlPlane.Peers = []string{"cp.example"} }, "look up cp.example", false},
+		"no time":       {false, func(m *machine) { m.config.Time.WaitForSync = true }, "a time server to set the clock", false},
+		"other cluster": {true, func(m *machine) { m.config.Cluster = "prod" }, "belongs to cluster lab", true},
+		"lost etcd":     {true, func(m *machine) { m.must(m.root.Remove(etcdData)) }, "would make an empty cluster", true},
+		"lost state":    {true, func(m *machine) { m.must(m.root.Remove(state.Path)) }, "holds a cluster", true},
+		"new address": {true, func(m *machine) {
+			m.links = func() []host.Link { return []host.Link{link("192.0.2.99/24")} }
+		}, "192.0.2.21, which the cluster knows this node by", false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			simulate(t, func(t *testing.T, m *machine) {
+				if tc.formed {
+					m.mustBoot()
+				}
+				tc.change(m)
+				data := m.read(etcdData + "/wal")
+				err := m.boot()
+				status := m.node.Status()
+				if err == nil || status.Ready || !strings.Contains(status.FirstError, tc.want) || !m.said(tc.want) || status.Stuck != tc.stuck {
+					t.Errorf("got %v and %+v, want %q", err, status, tc.want)
+				}
+				if m.ran("kubeadm") || m.kubelet || m.read(etcdData+"/wal") != data {
+					t.Errorf("it went ahead: %q", m.commands)
+				}
+				if _, err := m.node.CA(); !tc.formed {
+					if refusal, ok := errors.AsType[*nodeapi.Error](err); !ok || refusal.Code != nodeapi.CodeNotReady {
+						t.Errorf("CA: got %v, want not ready", err)
+					}
+				}
+			})
+		})
+	}
+}
+
+func TestThePeerFounds(t *testing.T) {
+	for _, peer := range []string{"192.0.2.21", "cp.example"} {
+		simulate(t, func(t *testing.T, m *machine) {
+			m.config.ControlPlane.Peers = []string{peer}
+			m.dns = map[string][]netip.Addr{"cp.example": {netip.MustParseAddr("::ffff:192.0.2.21")}}
+			m.mustBoot()
+			if known := m.node.Store.Get(); known.Cluster.Founder != known.MachineID {
+				t.Errorf("%s: state %+v", peer, known)
+			}
+		})
+	}
+}
+
+func TestName(t *testing.T) {
+	for name, tc := range map[string]struct{ mode, late, lease, want string }{
+		"30 s late":     {mode: "hostname", late: "CP1.example.com", want: "cp1"},
+		"fqdn":          {mode: "fqdn", late: "cp1.example.com", want: "cp1.example.com"},
+		"only in lease": {mode: "hostname", lease: "ADDRESS=192.0.2.21\nHOSTNAME=leased\n", want: "leased"},
+		"none offered":  {mode: "hostname", late: "localhost.localdomain", want: "node-525400000021"},
+		"mac":           {mode: "mac", lease: "HOSTNAME=leased\n", want: "node-525400000021"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			simulate(t, func(t *testing.T, m *machine) {
+				m.config.NodeName = tc.mode
+				start := time.Now()
+				m.hostname = func() string {
+					if time.Since(start) < 30*time.Second {
+						return "localhost"
+					}
+					return tc.late
+				}
+				if tc.lease != "" {
+					m.put(leasesDir+"/2", tc.lease)
+				}
+				m.mustBoot()
+				if got := m.node.Status().Name; got != tc.want || m.read("/etc/hostname") != tc.want+"\n" {
+					t.Errorf("got %q and /etc/hostname %q, want %q", got, m.read("/etc/hostname"), tc.want)
+				}
+			})
+		})
+	}
+}
+
+func TestSlowerLinkWithTheDefaultRouteWins(t *testing.T) {
+	simulate(t, func(t *testing.T, m *machine) {
+		start := time.Now()
+		m.links = func() []host.Link {
+			slow := host.Link{Name: "eno2"}
+			if time.Since(start) > 5*time.Second {
+				slow.Addresses, slow.Defaults = link("203.0.113.21/24").Addresses, []host.DefaultRoute{{}}
+			}
+			return []host.Link{link("192.0.2.21/24"), slow}
+		}
+		m.mustBoot()
+		if got := m.node.Status().Addresses[0].String(); got != "203.0.113.21" {
+			t.Errorf("chose %s", got)
+		}
+	})
+}
+
+func TestClock(t *testing.T) {
+	simulate(t, func(t *testing.T, m *machine) {
+		m.notBefore = time.Now().AddDate(1, 0, 0)
+		m.config.Time = nodeconfig.Time{Servers: []string{"192.0.2.1"}, WaitForSync: true}
+		time.AfterFunc(time.Minute, func() { m.put(syncedPath, "") })
+		m.mustBoot()
+		if !m.said("waiting for 192.0.2.1 to set the clock") || !m.ran("try-restart systemd-timesyncd") {
+			t.Errorf("console %q, commands %q", m.console, m.commands)
+		}
+		if !m.clockSetTo.Equal(m.notBefore) || !m.said("moving it to") {
+			t.Errorf("the clock was set to %v; console %q", m.clockSetTo, m.console)
+		}
+
+		m.must(m.root.Remove(syncedPath))
+		m.mustBoot()
+		if m.said("to set the clock") {
+			t.Error("a formed node waited for its time server")
+		}
+	})
+}

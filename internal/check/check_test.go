@@ -1,0 +1,142 @@
+package check
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
+	"path"
+	"strings"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+// cluster stands in for an API server. Its answers are keyed by the last part of the path.
+type cluster struct {
+	answers map[string]string
+	// Whether each port is reachable without and with the policy.
+	open, guarded [2]string
+	dns           string
+
+	policy    int
+	namespace bool
+}
+
+func healthy() *cluster {
+	const running = `{"status": {"containerStatuses": [{"ready": true}]}}`
+	return &cluster{
+		dns: "ok", open: [2]string{"ok", "ok"}, guarded: [2]string{"ok", "no answer"},
+		answers: map[string]string{
+			"nodes": `{"items": [{"metadata": {"name": "cp1", "annotations": {"imgctl/probe-image": "probe:1"}},
+				"status": {"conditions": [{"type": "Ready", "status": "True"}]}}]}`,
+			"configmaps/cilium-config": `{"data": {"kube-proxy-replacement": "true"}}`,
+			"services/server":          `{"spec": {"clusterIP": "10.96.0.7", "ports": [{"port": 8080, "nodePort": 30080}]}}`,
+			"v1/pods":                  `{}`,
+			"pods/server":              running,
+			"pods/client":              running,
+		},
+	}
+}
+
+func (c *cluster) RoundTrip(r *http.Request) (*http.Response, error) {
+	if err := r.Context().Err(); err != nil {
+		return nil, err
+	}
+	w := httptest.NewRecorder()
+	switch call := r.Method + " " + path.Base(r.URL.Path); {
+	case call == "POST namespaces":
+		c.namespace = true
+	case strings.HasPrefix(call, "DELETE imgctl-check-"):
+		c.namespace = false
+	case call == "POST networkpolicies":
+		c.policy = 1
+	case call == "DELETE guard":
+		c.policy = 0
+	case call == "GET log":
+		_, _ = fmt.Fprintf(w, "dns=%s\tnode-port=ok\tguarded=%s\topen=%s\n", c.dns, c.guarded[c.policy], c.open[c.policy])
+	case r.Method == http.MethodGet:
+		for suffix, answer := range c.answers {
+			if strings.HasSuffix(r.URL.Path, suffix) {
+				_, _ = w.WriteString(answer)
+				return w.Result(), nil
+			}
+		}
+		w.WriteHeader(http.StatusNotFound)
+	}
+	return w.Result(), nil
+}
+
+func (c *cluster) client() *client {
+	return &client{url: "https://cluster.invalid", http: &http.Client{Transport: c}}
+}
+
+func TestRun(t *testing.T) {
+	for name, tc := range map[string]struct {
+		change func(*cluster)
+		// outcomes has the first letter of each check's outcome.
+		outcomes, detail string
+	}{
+		"healthy":        {func(*cluster) {}, "ppppppp", "port 30080"},
+		"no replacement": {func(c *cluster) { delete(c.answers, "configmaps/cilium-config") }, "psppppp", "does not replace"},
+		"kube-proxy":     {func(c *cluster) { c.answers["daemonsets/kube-proxy"] = "{}" }, "pfppppp", "DaemonSet"},
+		"no DNS":         {func(c *cluster) { c.dns = "NXDOMAIN" }, "pppfppp", "resolve a Service's name: NXDOMAIN"},
+		"policy ignored": {func(c *cluster) { c.guarded[1] = "ok" }, "ppppppf", "still reaches"},
+		"all blocked":    {func(c *cluster) { c.open[1] = "no answer" }, "ppppppf", "that the policy allows"},
+		"never open":     {func(c *cluster) { c.guarded[0] = "refused" }, "ppppppf", "even without a policy: refused"},
+		"node not ready": {func(c *cluster) {
+			c.answers["nodes"] = strings.Replace(c.answers["nodes"], `"True"`, `"False", "message": "no CNI"`, 1)
+		}, "fssssss", "cp1 is not Ready: no CNI"},
+		"no probe image": {func(c *cluster) {
+			c.answers["nodes"] = strings.Replace(c.answers["nodes"], "probe-image", "other", 1)
+		}, "ppfssss", "imgctl/probe-image"},
+		"pod has no network": {func(c *cluster) {
+			c.answers["pods/client"], c.answers["events"] = "{}", `{"items": [{"message": "no sandbox"}]}`
+		}, "ppfssss", "pod client has not started: no sandbox"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				c := healthy()
+				tc.change(c)
+				var outcomes string
+				results, err := runChecks(t.Context(), c.client(), Options{Report: func(r Result) { outcomes += string(r.Outcome[:1]) }})
+				if outcomes != tc.outcomes || !strings.Contains(fmt.Sprint(results), tc.detail) {
+					t.Errorf("got %v, want %s and %q", results, tc.outcomes, tc.detail)
+				}
+				if errors.Is(err, ErrFailed) != strings.Contains(tc.outcomes, "f") {
+					t.Errorf("got the error %v", err)
+				}
+				if c.namespace {
+					t.Error("the namespace is still there")
+				}
+			})
+		})
+	}
+}
+
+func TestInterruptionDeletesTheNamespace(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := healthy()
+		c.answers["pods/server"] = "{}"
+		ctx, cancel := context.WithCancel(t.Context())
+		time.AfterFunc(time.Minute, cancel)
+		results, err := runChecks(ctx, c.client(), Options{})
+		if !errors.Is(err, context.Canceled) || len(results) != 2 || c.namespace {
+			t.Errorf("got %v, %v; namespace left: %t", results, err, c.namespace)
+		}
+	})
+}
+
+func TestScriptsSurviveTheKubeletsExpansion(t *testing.T) {
+	pod := newClientPod("probe:1", serviceAddress{})
+	scripts := clientScript + serverScript
+	if strings.Contains(scripts, "$$") {
+		t.Error("the kubelet would turn $$ into $")
+	}
+	for _, env := range pod.Spec.Containers[0].Env {
+		if !strings.Contains(clientScript, "$"+env.Name) || strings.Contains(scripts, "$("+env.Name+")") {
+			t.Errorf("%s is unused, or would be expanded early", env.Name)
+		}
+	}
+}
