@@ -113,7 +113,8 @@ func runChecks(parent context.Context, api *client, options Options) (results []
 			detail, err := c.run(ctx)
 			result = newResult(c.name, detail, err)
 		}
-		if parent.Err() != nil {
+		// A deadline of the caller is a timeout like ours, and still gets its reasons.
+		if errors.Is(parent.Err(), context.Canceled) {
 			return results, parent.Err()
 		}
 		if result.Outcome == Failed {

@@ -140,3 +140,16 @@ func TestScriptsSurviveTheKubeletsExpansion(t *testing.T) {
 		}
 	}
 }
+
+func TestTheCallersDeadlineKeepsTheReason(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := healthy()
+		c.answers["pods/server"] = "{}"
+		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
+		defer cancel()
+		results, err := runChecks(ctx, c.client(), Options{})
+		if !errors.Is(err, ErrFailed) || !strings.Contains(fmt.Sprint(results), "pod server has not started") || c.namespace {
+			t.Errorf("got %v, %v; namespace left: %t", results, err, c.namespace)
+		}
+	})
+}
