@@ -6,7 +6,7 @@ keep:
   - /etc/ssl/certs/ca-certificates.crt
   - /usr/lib/os-release
   - /usr/bin/{firstbootd,journalctl,kmod,mount,partx,sh,systemctl,systemd-repart,systemd-tmpfiles,udevadm,umount}
-  - /usr/sbin/{cryptsetup,e2fsck,mdadm,mkfs.ext4,mkfs.fat,mkfs.xfs,mkswap,modprobe,resize2fs,sgdisk,wipefs}
+  - /usr/sbin/{cryptsetup,e2fsck,mdadm,mkfs.ext4,mkfs.fat,mkswap,modprobe,resize2fs,sgdisk,wipefs}
   - /usr/sbin/{groupadd,groupdel,useradd,userdel,usermod}
   - /usr/lib/systemd/systemd{,-executor,-journald,-modules-load,-shutdown,-udevd,-veritysetup}
   - /usr/lib/systemd/systemd-{networkd,networkd-wait-online,network-generator,resolved,sysroot-fstab-check}
@@ -29,6 +29,9 @@ keep:
   # Storage adapters that have no firmware of their own.
   - /usr/lib/firmware/{isci/**,ql2*_fw.bin}
 
+# From the package set named boot.
+keepFromBoot: [/usr/sbin/mkfs.xfs]
+
 # Only what it takes to reach the root: network drivers are then loaded from there.
 modules:
   - kernel/drivers/{ata,message/fusion,mmc,nvme/host,usb/host,usb/storage,virtio}/**
@@ -38,6 +41,8 @@ modules:
   - kernel/drivers/scsi/{3w-*,hpsa,hv_storvsc,sd_mod,sr_mod,virtio_scsi,vmw_pvscsi,xen-scsifront}.ko*
   - kernel/drivers/scsi/{aacraid,arcmsr,fnic,isci,lpfc,megaraid,mpi3mr,mpt3sas,mvsas,pm8001,qla2xxx,smartpqi,snic,sym53c8xx_2}/**
   - kernel/fs/erofs/**
+  # systemd loads this as it starts, and complains if it cannot.
+  - kernel/net/ipv4/netfilter/ip_tables.ko*
   - kernel/{arch/x86/crypto,crypto}/{crc32c,sha256}*
 
 programs:

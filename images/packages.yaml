@@ -61,7 +61,6 @@ sets:
     - gdisk
     - mdadm
     - passwd
-    - xfsprogs
     # What containerd and the kubelet call.
     - ca-certificates
     - conntrack
@@ -85,11 +84,11 @@ sets:
     - firmware-linux-free
     - firmware-misc-nonfree
     - firmware-myricom
-    - firmware-netronome
     - firmware-netxen
     - firmware-qlogic
     - firmware-realtek
-  boot: [amd64-microcode, intel-microcode, systemd-boot-efi]
+  # The boot loader, and what only the initrd holds. xfsprogs would bring Python into the root.
+  boot: [amd64-microcode, intel-microcode, systemd-boot-efi, xfsprogs]
 
   # Container images.
   cilium: [bash, bpftool, clang-19, coreutils, dash, findutils, grep, iproute2, ipset, iptables, kmod, mount, netbase, sed, util-linux]
@@ -98,6 +97,6 @@ sets:
 
   # These run on the build host.
   tools: [erofs-utils, kmod]
-  compiler: [clang-19, lld-19]
-  sysroot: [libblkid-dev, libc6-dev, libgcc-14-dev]
+  compiler: [gcc-14-x86-64-linux-gnu]
+  sysroot: [libblkid-dev, libc6-dev]
   vm: [ovmf, qemu-system-x86]

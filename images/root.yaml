@@ -31,7 +31,7 @@ firmware:
   - "{bnx2,bnx2x,tigon}/**"
   - "{cxgb3,cxgb4}/**"
   - "{cbfw,ctfw,ct2fw}-*.bin"
-  - "{liquidio,netronome}/**"
+  - liquidio/**
   - intel/ice/**
   - isci/**
   - myri10ge_*.dat

@@ -13,6 +13,7 @@ func newRootCommand() *cobra.Command {
 	root.AddCommand(
 		newBuildCommand(),
 		newLockCommand(),
+		newRunCommand(),
 		newInspectCommand(),
 		newVerifyCommand(),
 		newProfilesCommand(),

@@ -11,10 +11,12 @@ import (
 const (
 	// wrapperDir leads PATH in a workspace. Go passes over folders that start with _.
 	wrapperDir = "_bin"
-	llvmDir    = "/usr/lib/llvm-19"
+	target     = "x86_64-linux-gnu"
+	gccDir     = target + "/14"
 )
 
-// CCompiler is the locked clang and lld, and the headers and libraries of the image's Debian.
+// CCompiler is the locked gcc, and the headers and libraries of the image's Debian. clang would
+// not do: it refuses Ignition's C, which jumps past variables that have a cleanup function.
 type CCompiler struct{ Compiler, Sysroot hosttool.Root }
 
 // install writes scripts that run the compiler, and returns the environment that makes go use them.
@@ -23,16 +25,17 @@ func (c CCompiler) install(workspace string) ([]string, error) {
 	if err := os.MkdirAll(dir, 0o755); err != nil {
 		return nil, err
 	}
-	wrappers := map[string]hosttool.Command{
-		"ld.lld": c.Compiler.Command(llvmDir+"/bin/lld", "-flavor", "gnu"),
-		// Under a loader clang cannot find itself, so it is told where its parts are.
-		"clang": c.Compiler.Command(llvmDir+"/bin/clang", "--target=x86_64-linux-gnu", "-no-canonical-prefixes", "-fintegrated-cc1",
-			"-resource-dir", c.Compiler.Dir+llvmDir+"/lib/clang/19", "--sysroot", c.Sysroot.Dir,
-			"--ld-path="+filepath.Join(dir, "ld.lld"), "-Qunused-arguments"),
+	// gcc finds its parts by -B, and each of them must run through the loader too.
+	scripts := map[string][]string{
+		"cc1":      c.Compiler.Command("/usr/libexec/gcc/" + gccDir + "/cc1").Argv,
+		"as":       c.Compiler.Command("/usr/bin/" + target + "-as").Argv,
+		"collect2": c.Compiler.Command("/usr/bin/" + target + "-ld.bfd").Argv,
+		"gcc": c.Compiler.Command("/usr/bin/"+target+"-gcc-14", "--sysroot="+c.Sysroot.Dir, "-fno-use-linker-plugin",
+			"-B"+dir+"/", "-B"+c.Compiler.Dir+"/usr/lib/gcc/"+gccDir+"/", "-B"+c.Sysroot.Dir+"/usr/lib/"+target+"/").Argv,
 	}
-	for name, command := range wrappers {
+	for name, argv := range scripts {
 		script := "#!/bin/sh\nexec"
-		for _, arg := range command.Argv {
+		for _, arg := range argv {
 			script += " '" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
 		}
 		if err := os.WriteFile(filepath.Join(dir, name), []byte(script+" \"$@\"\n"), 0o755); err != nil {
@@ -41,5 +44,5 @@ func (c CCompiler) install(workspace string) ([]string, error) {
 	}
 	// Go's cache does not look at system headers, so the flags carry their identity.
 	identity := "-DIMGCTL_" + c.Compiler.Key + "_" + c.Sysroot.Key
-	return []string{"CGO_ENABLED=1", "CC=clang", "CGO_CFLAGS=-O2 " + identity, "CGO_LDFLAGS=-Wl,--build-id=none", "TMPDIR=" + dir}, nil
+	return []string{"CGO_ENABLED=1", "CC=gcc", "CGO_CFLAGS=-O2 " + identity, "CGO_LDFLAGS=-Wl,--build-id=none", "TMPDIR=" + dir}, nil
 }

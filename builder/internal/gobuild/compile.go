@@ -1,7 +1,6 @@
 package gobuild
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -40,7 +39,7 @@ func (t *Toolchain) compile(ctx context.Context, job Job, cc CCompiler, workspac
 	counter := &packageCounter{step: step, weights: map[string]int64{}}
 	run := func(verb string, args ...string) ([]byte, error) {
 		command := t.command(workspace, slices.Concat([]string{verb}, job.flags, args)...)
-		command.Env, command.Stderr = append(command.Env, env...), counter
+		command.Env, command.Progress = append(command.Env, env...), counter.count
 		return command.Run(ctx)
 	}
 
@@ -84,7 +83,6 @@ const (
 type packageCounter struct {
 	step    *progress.Step
 	weights map[string]int64
-	partial []byte
 }
 
 func (c *packageCounter) expect(listing string) {
@@ -98,16 +96,10 @@ func (c *packageCounter) expect(listing string) {
 	}
 }
 
-func (c *packageCounter) Write(p []byte) (int, error) {
-	c.partial = append(c.partial, p...)
-	for {
-		line, rest, whole := bytes.Cut(c.partial, []byte("\n"))
-		if !whole {
-			return len(p), nil
-		}
-		c.step.Advance(c.weights[string(line)])
-		c.partial = rest
-	}
+func (c *packageCounter) count(line string) bool {
+	weight, isPackage := c.weights[line]
+	c.step.Advance(weight)
+	return isPackage || strings.HasPrefix(line, "go: downloading ")
 }
 
 // writeFiles writes the files that are not nil.

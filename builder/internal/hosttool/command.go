@@ -22,8 +22,8 @@ type Command struct {
 	// Env is the whole environment: nothing is inherited.
 	Env   []string
 	Stdin io.Reader
-	// Stderr also receives what the program writes there.
-	Stderr io.Writer
+	// Progress sees each line of stderr, and reports whether it was mere progress, which errors omit.
+	Progress func(line string) bool
 }
 
 // Run returns the program's output. A failure carries the end of what it wrote to stderr.
@@ -31,11 +31,8 @@ func (c Command) Run(ctx context.Context) ([]byte, error) {
 	cmd := exec.CommandContext(ctx, c.Argv[0], c.Argv[1:]...)
 	cmd.Dir, cmd.Stdin = c.Dir, c.Stdin
 	cmd.Env = append([]string{"LC_ALL=C", "TZ=UTC"}, c.Env...)
-	var stderr bytes.Buffer
-	cmd.Stderr = &stderr
-	if c.Stderr != nil {
-		cmd.Stderr = io.MultiWriter(&stderr, c.Stderr)
-	}
+	stderr := &errorLog{progress: c.Progress}
+	cmd.Stderr = stderr
 	// Cancelling must end the compilers that go starts too.
 	cmd.SysProcAttr = processGroup()
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
@@ -56,3 +53,24 @@ func (c Command) Run(ctx context.Context) ([]byte, error) {
 	lines := strings.Split(strings.TrimSpace(stderr.String()), "\n")
 	return out, fmt.Errorf("%s: %w\n%s", c.Name, err, strings.Join(lines[max(0, len(lines)-shownErrorLines):], "\n"))
 }
+
+type errorLog struct {
+	progress      func(line string) bool
+	kept, partial []byte
+}
+
+func (l *errorLog) Write(p []byte) (int, error) {
+	l.partial = append(l.partial, p...)
+	for {
+		line, rest, whole := bytes.Cut(l.partial, []byte("\n"))
+		if !whole {
+			return len(p), nil
+		}
+		if l.progress == nil || !l.progress(string(line)) {
+			l.kept = append(append(l.kept, line...), '\n')
+		}
+		l.partial = rest
+	}
+}
+
+func (l *errorLog) String() string { return string(l.kept) + string(l.partial) }

@@ -21,7 +21,7 @@ type Input struct {
 	Recipe        recipe.Initrd
 	Root          *tree.Tree
 	KernelRelease string
-	// Boot holds the microcode packages.
+	// Boot holds the packages that are not in the root.
 	Boot     *tree.Tree
 	Compiled recipe.Compiled
 	SlotSize int64
@@ -64,6 +64,7 @@ func (in Input) files() (*tree.Tree, error) {
 	options := in.Root.Glob("/{etc,usr/lib}/modprobe.d/*.conf")
 	return files, errors.Join(
 		in.Root.CopyTo(files, append(slices.Collect(maps.Keys(modules)), options...)...),
+		in.Boot.CopyTo(files, in.Recipe.KeepFromBoot...),
 		in.Recipe.AddTo(files, in.Compiled),
 		files.AddAll(partitionPlan(in.SlotSize)),
 	)

@@ -93,9 +93,10 @@ type Root struct {
 
 // Initrd is initrd.yaml.
 type Initrd struct {
-	Additions `yaml:",inline"`
-	Keep      []string `yaml:"keep"`
-	Modules   []string `yaml:"modules"`
+	Additions    `yaml:",inline"`
+	Keep         []string `yaml:"keep"`
+	KeepFromBoot []string `yaml:"keepFromBoot"`
+	Modules      []string `yaml:"modules"`
 }
 
 // Load reads the recipes.

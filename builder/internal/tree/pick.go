@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"path"
+	"slices"
 	"strings"
 )
 
@@ -86,7 +87,8 @@ func (t *Tree) libraries(name string, node Node) (paths []string, err error) {
 		if err := errors.Join(neededErr, runPathErr); err != nil {
 			return err
 		}
-		search := strings.ReplaceAll(strings.Join(append(runPath, LibraryDirs...), ":"), "$ORIGIN", path.Dir(name))
+		// A private library may count on its program having loaded its neighbours.
+		search := strings.ReplaceAll(strings.Join(slices.Concat(runPath, LibraryDirs, []string{"$ORIGIN"}), ":"), "$ORIGIN", path.Dir(name))
 		for _, library := range needed {
 			found, ok := t.search(strings.Split(search, ":"), library)
 			if !ok {

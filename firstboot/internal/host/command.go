@@ -19,8 +19,8 @@ const (
 // environment is all that a program inherits: kubeadm would copy proxy variables into static pods.
 var environment = []string{"PATH=/usr/sbin:/usr/bin:/sbin:/bin", "HOME=/run/imgctl/home", "LANG=C.UTF-8"}
 
-// Run runs a program in a fixed environment. An error holds the end of what the program said,
-// without secrets.
+// Run runs a program in a fixed environment, and returns its output even if it fails. An error
+// holds the end of what the program wrote to stderr, without secrets.
 func (Linux) Run(ctx context.Context, program string, args ...string) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, commandTimeout)
 	defer cancel()
@@ -31,7 +31,7 @@ func (Linux) Run(ctx context.Context, program string, args ...string) ([]byte, e
 		if ctx.Err() != nil {
 			err = ctx.Err()
 		}
-		return nil, fmt.Errorf("`%s` failed (%w): %s", Redact(strings.Join(cmd.Args, " ")), err, Excerpt(stderr.String()))
+		return stdout.Bytes(), fmt.Errorf("`%s` failed (%w): %s", Redact(strings.Join(cmd.Args, " ")), err, Excerpt(stderr.String()))
 	}
 	return stdout.Bytes(), nil
 }

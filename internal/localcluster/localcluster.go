@@ -1,0 +1,109 @@
+// Package localcluster boots a cluster in QEMU and waits for it, for `imgctl run` and the VM tests.
+package localcluster
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+	"time"
+
+	"github.com/imgctl/imgctl/cluster"
+	"github.com/imgctl/imgctl/internal/nodeapi"
+	"github.com/imgctl/imgctl/internal/nodeconfig"
+	"github.com/imgctl/imgctl/internal/pki"
+	"github.com/imgctl/imgctl/internal/vm"
+)
+
+const (
+	apiServerPort = 6443
+	// Each call costs an emulated guest a TLS handshake.
+	pollInterval = 5 * time.Second
+	callTimeout  = time.Minute
+)
+
+// fatalMessages are what a node says on its console when it will never serve its API.
+var fatalMessages = []string{"imgctl: this machine cannot boot", "imgctl: this node's config", "imgctl: this node has no config", "Kernel panic"}
+
+// Node is the running machine of a one-node cluster.
+type Node struct {
+	*vm.Machine
+	client *nodeapi.Client
+	fatal  chan string
+}
+
+// Credentials returns the control plane's Ignition config and the operator's credential.
+func Credentials(clusterFile string) (ignition []byte, operator pki.Credential, err error) {
+	settings, err := cluster.Load(clusterFile)
+	if err != nil {
+		return nil, operator, err
+	}
+	secrets, err := cluster.OpenSecrets(clusterFile)
+	if err != nil {
+		return nil, operator, err
+	}
+	if operator, err = secrets.Operator(); err != nil {
+		return nil, operator, err
+	}
+	ignition, err = settings.Ignition(secrets, nodeconfig.ControlPlane)
+	return ignition, operator, err
+}
+
+// Start boots a machine with its node API and API server forwarded to loopback.
+func Start(ctx context.Context, host vm.Host, config vm.Config, operator pki.Credential) (*Node, error) {
+	node := &Node{fatal: make(chan string, 1)}
+	show := config.Console
+	config.Forward = []int{nodeapi.Port, apiServerPort}
+	config.Console = func(line string) {
+		if show != nil {
+			show(line)
+		}
+		for _, message := range fatalMessages {
+			if strings.Contains(line, message) && len(node.fatal) == 0 {
+				node.fatal <- line
+			}
+		}
+	}
+	machine, err := vm.Start(ctx, host, config)
+	if err != nil {
+		return nil, err
+	}
+	node.Machine, node.client = machine, nodeapi.NewClient(machine.Addr(nodeapi.Port), operator)
+	return node, nil
+}
+
+// WaitReady waits until the node has passed every step, and returns an administrator's kubeconfig.
+func (n *Node) WaitReady(ctx context.Context) ([]byte, error) {
+	state := "it has not answered yet"
+	for {
+		select {
+		case <-ctx.Done():
+			return nil, fmt.Errorf("the node is not ready (%w): %s", context.Cause(ctx), state)
+		case <-n.Done():
+			return nil, errors.Join(errors.New("the machine stopped before it was ready"), n.Err())
+		case line := <-n.fatal:
+			return nil, fmt.Errorf("the node gave up: %s", line)
+		case <-time.After(pollInterval):
+		}
+		status, kubeconfig, err := n.ask(ctx)
+		switch {
+		case kubeconfig != nil:
+			return kubeconfig, nil
+		case status.Stuck:
+			return nil, fmt.Errorf("the node is stuck at step %s: %s", status.Step, status.LastError)
+		case err == nil:
+			state = strings.TrimSpace(fmt.Sprintf("at step %s %s %s", status.Step, status.Waiting, status.FirstError))
+		case status.Ready:
+			state = err.Error()
+		}
+	}
+}
+
+func (n *Node) ask(ctx context.Context) (status nodeapi.Status, kubeconfig []byte, err error) {
+	ctx, cancel := context.WithTimeout(ctx, callTimeout)
+	defer cancel()
+	if status, err = n.client.Status(ctx); err == nil && status.Ready {
+		kubeconfig, err = n.client.Kubeconfig(ctx, "https://"+n.Addr(apiServerPort))
+	}
+	return status, kubeconfig, err
+}
