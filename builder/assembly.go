@@ -13,8 +13,8 @@ import (
 	"github.com/imgctl/imgctl/builder/internal/diskimage"
 	"github.com/imgctl/imgctl/builder/internal/erofs"
 	"github.com/imgctl/imgctl/builder/internal/gobuild"
-	"github.com/imgctl/imgctl/builder/internal/hosttool"
 	"github.com/imgctl/imgctl/builder/internal/initrd"
+	"github.com/imgctl/imgctl/builder/internal/kmod"
 	"github.com/imgctl/imgctl/builder/internal/recipe"
 	"github.com/imgctl/imgctl/builder/internal/rootfs"
 	"github.com/imgctl/imgctl/builder/internal/tree"
@@ -32,7 +32,8 @@ type assembly struct {
 	lock       *profiles.Lock
 	firstbootd gobuild.Job
 
-	tools    hosttool.Root
+	indexer  kmod.Indexer
+	maker    erofs.Maker
 	compiled recipe.Compiled
 	root     rootfs.Root
 	disk     diskimage.Spec
@@ -57,7 +58,7 @@ func (a *assembly) write(ctx context.Context, staging string, formats []string) 
 		{"Make the initrd", a.makeBootFiles},
 		{"Compress the root", func(ctx context.Context, step *progress.Step) error {
 			step.Expect(a.root.Files.Size())
-			return erofs.Maker{Tools: a.tools}.Make(ctx, a.root.Files, a.disk.Root, step)
+			return a.maker.Make(ctx, a.root.Files, a.disk.Root, step)
 		}},
 		{"Write the disk", func(ctx context.Context, step *progress.Step) (err error) {
 			result, err = diskimage.Write(ctx, a.disk, targets, step.Set)
@@ -85,9 +86,11 @@ func (a *assembly) gather(ctx context.Context) (err error) {
 	if err := a.store.Fetch(ctx, a.lock.Debian.Packages, slices.Compact(names), a.report); err != nil {
 		return err
 	}
-	if a.tools, err = a.install(ctx, a.lock, recipe.ToolsSet); err != nil {
+	tools, err := a.install(ctx, a.lock, recipe.ToolsSet)
+	if err != nil {
 		return err
 	}
+	a.indexer, a.maker = kmod.Indexer{Cache: a.store.Cache, Tools: tools}, erofs.Maker{Tools: tools}
 	a.compiled, err = a.compile(ctx)
 	return err
 }
@@ -97,7 +100,7 @@ func (a *assembly) packages(ctx context.Context, set string) (*tree.Tree, error)
 }
 
 func (a *assembly) assembleRoot(ctx context.Context, _ *progress.Step) (err error) {
-	in := rootfs.Input{Recipe: a.book.Root, Profile: a.profile, Compiled: a.compiled, Cache: a.store.Cache, Tools: a.tools}
+	in := rootfs.Input{Recipe: a.book.Root, Profile: a.profile, Compiled: a.compiled, Indexer: a.indexer}
 	if in.Packages, err = a.packages(ctx, recipe.RootSet); err != nil {
 		return err
 	}
@@ -122,7 +125,7 @@ func (a *assembly) bakeContainers(ctx context.Context, step *progress.Step) erro
 		contents[name] = files
 		step.Expect(files.Size())
 	}
-	baker := container.Baker{Cache: a.store.Cache, Maker: erofs.Maker{Tools: a.tools}}
+	baker := container.Baker{Cache: a.store.Cache, Maker: a.maker}
 	var images []container.Image
 	for _, name := range slices.Sorted(maps.Keys(contents)) {
 		spec := a.book.Containers[name]
@@ -166,9 +169,9 @@ func (a *assembly) makeBootFiles(ctx context.Context, _ *progress.Step) error {
 	a.disk.Stub, errs[0] = boot.ReadFile(bootLoaderDir + "linuxx64.efi.stub")
 	a.disk.Loader, errs[1] = boot.ReadFile(bootLoaderDir + "systemd-bootx64.efi")
 	a.disk.OSRelease, errs[2] = a.root.Files.ReadFile("/usr/lib/os-release")
-	a.disk.Initrd, errs[3] = initrd.Build(initrd.Input{
+	a.disk.Initrd, errs[3] = initrd.Build(ctx, initrd.Input{
 		Recipe: a.book.Initrd, Root: a.root.Files, KernelRelease: a.root.KernelRelease,
-		Boot: boot, Compiled: a.compiled, SlotSize: a.profile.SlotSize,
+		Boot: boot, Compiled: a.compiled, Indexer: a.indexer, SlotSize: a.profile.SlotSize,
 	})
 	return errors.Join(errs[:]...)
 }

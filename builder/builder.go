@@ -73,13 +73,23 @@ func (b *Builder) Lock(ctx context.Context, profile *profiles.Profile, update bo
 	return lock, b.explainFullDisk(err)
 }
 
-// VMTools returns a folder that holds the locked Debian packages of QEMU and OVMF, unpacked.
-func (b *Builder) VMTools(ctx context.Context, profile *profiles.Profile) (string, error) {
+// ToolSet names a set of locked Debian packages that run on the host.
+type ToolSet string
+
+const (
+	// VMTools are QEMU and OVMF.
+	VMTools ToolSet = recipe.VMSet
+	// FilesystemTools are erofs-utils and kmod.
+	FilesystemTools ToolSet = recipe.ToolsSet
+)
+
+// Tools returns a folder that holds a set's packages, unpacked with their loader and libraries.
+func (b *Builder) Tools(ctx context.Context, profile *profiles.Profile, set ToolSet) (string, error) {
 	lock, err := b.currentLock(profile)
 	if err != nil {
 		return "", err
 	}
-	root, err := b.install(ctx, lock, recipe.VMSet)
+	root, err := b.install(ctx, lock, string(set))
 	return root.Dir, b.explainFullDisk(err)
 }
 

@@ -8,13 +8,13 @@ keep:
   - /usr/bin/{firstbootd,journalctl,kmod,mount,partx,sh,systemctl,systemd-repart,systemd-tmpfiles,udevadm,umount}
   - /usr/sbin/{cryptsetup,e2fsck,mdadm,mkfs.ext4,mkfs.fat,mkswap,modprobe,resize2fs,sgdisk,wipefs}
   - /usr/sbin/{groupadd,groupdel,useradd,userdel,usermod}
-  - /usr/lib/systemd/systemd{,-executor,-journald,-modules-load,-shutdown,-udevd,-veritysetup}
+  - /usr/lib/systemd/systemd{,-executor,-journald,-modules-load,-shutdown,-sysctl,-udevd,-veritysetup}
   - /usr/lib/systemd/systemd-{networkd,networkd-wait-online,network-generator,resolved,sysroot-fstab-check}
-  - /usr/lib/systemd/system-generators/systemd-{debug,fstab,veritysetup}-generator
+  - /usr/lib/systemd/system-generators/systemd-{fstab,veritysetup}-generator
   - /usr/lib/systemd/network/{*-imgctl-*,99-default.link}
   - /usr/lib/systemd/system/*.{target,slice}
   - /usr/lib/systemd/system/initrd-*.service
-  - /usr/lib/systemd/system/{debug-shell,modprobe@,systemd-halt,systemd-poweroff,systemd-reboot}.service
+  - /usr/lib/systemd/system/{modprobe@,systemd-halt,systemd-poweroff,systemd-reboot}.service
   - /usr/lib/systemd/system/systemd-{networkd,networkd-wait-online,network-generator,resolved}.service
   - /usr/lib/systemd/system/{,sysinit.target.wants/}{kmod-static-nodes,systemd-journald,systemd-modules-load,systemd-tmpfiles-setup-dev-early,systemd-udevd,systemd-udev-trigger}.service
   - /usr/lib/systemd/system/{,sockets.target.wants/}systemd-{journald,journald-dev-log,udevd-control,udevd-kernel}.socket
@@ -23,7 +23,7 @@ keep:
   - /usr/lib/udev/rules.d/{50-udev-default,60-block,60-cdrom_id,60-persistent-storage,75-net-description,80-drivers,80-net-setup-link,99-systemd}.rules
   - /usr/lib/udev/rules.d/{55-dm,60-persistent-storage-dm,95-dm-notify}.rules
   - /usr/sbin/dmsetup
-  - /usr/lib/modules/*/modules.{alias.bin,builtin.alias.bin,builtin.bin,dep.bin,devname,softdep,symbols.bin}
+  - /usr/lib/modules/*/modules.{builtin,builtin.modinfo,order}
   # These are loaded at run time, so nothing names them.
   - /usr/lib/x86_64-linux-gnu/lib{cryptsetup.so.12,gcc_s.so.1,kmod.so.2,lzma.so.5,zstd.so.1}
   # Storage adapters that have no firmware of their own.
@@ -41,7 +41,8 @@ modules:
   - kernel/drivers/scsi/{3w-*,hpsa,hv_storvsc,sd_mod,sr_mod,virtio_scsi,vmw_pvscsi,xen-scsifront}.ko*
   - kernel/drivers/scsi/{aacraid,arcmsr,fnic,isci,lpfc,megaraid,mpi3mr,mpt3sas,mvsas,pm8001,qla2xxx,smartpqi,snic,sym53c8xx_2}/**
   - kernel/fs/erofs/**
-  # systemd loads this as it starts, and complains if it cannot.
+  # systemd loads these as it starts, and complains if it cannot.
+  - kernel/fs/autofs/**
   - kernel/net/ipv4/netfilter/ip_tables.ko*
   - kernel/{arch/x86/crypto,crypto}/{crc32c,sha256}*
 

@@ -9,6 +9,8 @@ exclude:
   - /usr/lib/systemd/system/*.wants/systemd-{binfmt,firstboot,hwdb-update,journal-catalog-update,repart,update-done}.service
   - /usr/lib/systemd/system/*.wants/ldconfig.service
   - /usr/lib/systemd/system-preset/*
+  # 00-imgctl.conf declares these accounts with fixed IDs.
+  - /usr/lib/sysusers.d/{dbus,debian-udev,polkit,systemd-journal,systemd-network,systemd-resolve,systemd-timesync}.conf
   - /usr/lib/tmpfiles.d/{home,provision}.conf
   - /usr/lib/udev/hwdb.d
   - /usr/sbin/update-ca-certificates

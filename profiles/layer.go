@@ -52,6 +52,9 @@ type fileEntry struct {
 
 // mergeInto turns p, which the layer extends, into the layer's own profile.
 func (l *layer) mergeInto(p *Profile) {
+	if p.Path != "" {
+		p.Parents = slices.Insert(p.Parents, 0, p.Path)
+	}
 	p.Name, p.Description, p.Path = l.Name, l.Description, l.path
 	p.Kubernetes = cmp.Or(strings.TrimPrefix(l.Kubernetes, "v"), p.Kubernetes)
 	p.Origin = cmp.Or(l.Origin, p.Origin)

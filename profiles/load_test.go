@@ -94,7 +94,8 @@ func TestShippedProfilesAreComplete(t *testing.T) {
 func TestExtendsMerges(t *testing.T) {
 	dir := layeredTree(t)
 	want := &Profile{
-		Name: "007", Path: dir + "/site/site.yaml", Base: "cilium-kpr",
+		Name: "007", Path: dir + "/site/site.yaml",
+		Parents: []string{dir + "/base/base.yaml"}, Base: "cilium-kpr",
 		Kubernetes: "1.40", Origin: OriginSource, SlotSize: 5000 << 20,
 		Packages: []string{"less", "g++", "jq"},
 		Kernel: Kernel{
@@ -128,7 +129,7 @@ func TestPrintedProfileLoadsAsItself(t *testing.T) {
 				t.Fatal(err)
 			}
 			got := mustLoadProfile(t, profileTree(t, map[string]string{"p": string(text)})+"/p")
-			got.Path = want.Path
+			got.Path, got.Parents = want.Path, want.Parents
 			if !reflect.DeepEqual(got, want) {
 				t.Errorf("%s\nloads as %+v", text, got)
 			}

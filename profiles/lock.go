@@ -87,10 +87,13 @@ func lockBeside(profilePath string) string {
 
 // ReadLock reads the profile's lock. A profile without one uses that of the profile it extends.
 func (p *Profile) ReadLock() (*Lock, error) {
-	if p.Path != "" {
-		data, err := os.ReadFile(p.LockPath())
+	for _, path := range append([]string{p.Path}, p.Parents...) {
+		if path == "" {
+			continue
+		}
+		data, err := os.ReadFile(lockBeside(path))
 		if err == nil {
-			return parseLock(p.LockPath(), data)
+			return parseLock(lockBeside(path), data)
 		}
 		if !errors.Is(err, fs.ErrNotExist) {
 			return nil, fmt.Errorf("read the lock: %w", err)
@@ -98,7 +101,7 @@ func (p *Profile) ReadLock() (*Lock, error) {
 	}
 	data, err := fs.ReadFile(shipped, "shipped/"+p.Base+".lock")
 	if err != nil {
-		return nil, lockError{fmt.Errorf("profile %s has no lock: run `imgctl lock --profile %s`", p.Name, p.Path)}
+		return nil, lockError{fmt.Errorf("profile %s has no lock: run `imgctl lock --update --profile %s`", p.Name, p.Path)}
 	}
 	return parseLock(p.Base+".lock", data)
 }

@@ -16,6 +16,8 @@ type Profile struct {
 	Description string
 	// Path is the profile's file, or empty for a shipped profile.
 	Path string
+	// Parents are the files that this one extends, the nearest first.
+	Parents []string
 	// Base names the shipped profile that this one is or, through any others, extends.
 	Base string
 	// Kubernetes is a minor version such as 1.36, or a patch such as 1.36.3.

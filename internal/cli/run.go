@@ -134,6 +134,6 @@ func findQEMU(ctx context.Context, b *builder.Builder, profile *profiles.Profile
 	if host, ok := vm.FindHost(); ok {
 		return host, nil
 	}
-	dir, err := b.VMTools(ctx, profile)
+	dir, err := b.Tools(ctx, profile, builder.VMTools)
 	return vm.HostIn(dir), err
 }

@@ -4,6 +4,7 @@ package initrd
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -24,16 +25,17 @@ type Input struct {
 	// Boot holds the packages that are not in the root.
 	Boot     *tree.Tree
 	Compiled recipe.Compiled
+	Indexer  kmod.Indexer
 	SlotSize int64
 }
 
 // Build returns the initrd.
-func Build(in Input) ([]byte, error) {
+func Build(ctx context.Context, in Input) ([]byte, error) {
 	early, err := microcode(in.Boot)
 	if err != nil {
 		return nil, err
 	}
-	files, err := in.files()
+	files, err := in.files(ctx)
 	if err != nil {
 		return nil, fmt.Errorf("initrd: %w", err)
 	}
@@ -50,7 +52,7 @@ func Build(in Input) ([]byte, error) {
 	return out.Bytes(), err
 }
 
-func (in Input) files() (*tree.Tree, error) {
+func (in Input) files(ctx context.Context) (*tree.Tree, error) {
 	files, err := in.Root.Pick(in.Recipe.Keep...)
 	if err != nil {
 		return nil, err
@@ -67,6 +69,7 @@ func (in Input) files() (*tree.Tree, error) {
 		in.Boot.CopyTo(files, in.Recipe.KeepFromBoot...),
 		in.Recipe.AddTo(files, in.Compiled),
 		files.AddAll(partitionPlan(in.SlotSize)),
+		in.Indexer.Depmod(ctx, files, in.KernelRelease),
 	)
 }
 

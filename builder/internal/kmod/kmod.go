@@ -29,8 +29,14 @@ func Release(root *tree.Tree) (string, error) {
 // Dir is the folder of a kernel's modules.
 func Dir(release string) string { return modulesDir + "/" + release }
 
-// Depmod adds the module index to root, as depmod does on an installed system.
-func Depmod(ctx context.Context, store *cache.Cache, tools hosttool.Root, root *tree.Tree, release string) error {
+// Indexer runs the locked depmod.
+type Indexer struct {
+	Cache *cache.Cache
+	Tools hosttool.Root
+}
+
+// Depmod adds the module index to root.
+func (x Indexer) Depmod(ctx context.Context, root *tree.Tree, release string) error {
 	modules, err := root.Pick(Dir(release) + "/**")
 	if err != nil {
 		return err
@@ -39,13 +45,13 @@ func Depmod(ctx context.Context, store *cache.Cache, tools hosttool.Root, root *
 	if err != nil {
 		return err
 	}
-	dir, err := store.Ensure(ctx, "depmod", cache.Key(tools.Key, digest), func(dir string) error {
+	dir, err := x.Cache.Ensure(ctx, "depmod", cache.Key(x.Tools.Key, digest), func(dir string) error {
 		scratch := filepath.Join(dir, "scratch")
 		if err := errors.Join(os.Mkdir(scratch, 0o755), modules.Extract(scratch)); err != nil {
 			return err
 		}
 		// The empty config keeps the host's /etc/depmod.d out.
-		depmod := tools.Command("/usr/sbin/depmod", "--basedir", scratch, "--moduledir", modulesDir, "--outdir", dir, "--config", os.DevNull, release)
+		depmod := x.Tools.Command("/usr/sbin/depmod", "--basedir", scratch, "--moduledir", modulesDir, "--outdir", dir, "--config", os.DevNull, release)
 		if _, err := depmod.Run(ctx); err != nil {
 			return err
 		}

@@ -9,8 +9,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/imgctl/imgctl/builder/internal/cache"
-	"github.com/imgctl/imgctl/builder/internal/hosttool"
 	"github.com/imgctl/imgctl/builder/internal/kmod"
 	"github.com/imgctl/imgctl/builder/internal/recipe"
 	"github.com/imgctl/imgctl/builder/internal/tree"
@@ -28,8 +26,7 @@ type Input struct {
 	Packages *tree.Tree
 	Firmware *tree.Tree
 	Compiled recipe.Compiled
-	Cache    *cache.Cache
-	Tools    hosttool.Root
+	Indexer  kmod.Indexer
 }
 
 // Root is a root filesystem without its container images, and the kernel that boots it.
@@ -89,7 +86,7 @@ func (in Input) trimModules(ctx context.Context, release string) error {
 	if err != nil {
 		return err
 	}
-	if err := kmod.Depmod(ctx, in.Cache, in.Tools, all, release); err != nil {
+	if err := in.Indexer.Depmod(ctx, all, release); err != nil {
 		return err
 	}
 	index, err := kmod.ReadIndex(all, release)
@@ -109,7 +106,7 @@ func (in Input) trimModules(ctx context.Context, release string) error {
 			return err
 		}
 	}
-	return kmod.Depmod(ctx, in.Cache, in.Tools, in.Packages, release)
+	return in.Indexer.Depmod(ctx, in.Packages, release)
 }
 
 func (in Input) addFirmware() error {

@@ -1,0 +1,38 @@
+PROFILE ?= cilium-kpr
+LINT_VERSION := v2.15.0
+LINT := bin/golangci-lint-$(LINT_VERSION)
+
+.PHONY: build image test lint smoke e2e lock clean
+
+build:
+	go build -o bin/imgctl ./cmd/imgctl
+
+image: build
+	bin/imgctl build --profile $(PROFILE)
+
+# Needs no network beyond Go's modules, and boots no image.
+test:
+	go test ./...
+
+lint: $(LINT)
+	$(LINT) run ./...
+	go vet -tags e2e ./...
+	test -z "$$(gofmt -l images/_programs)"
+
+$(LINT):
+	GOBIN="$(CURDIR)/bin" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(LINT_VERSION)
+	mv bin/golangci-lint $@
+
+# Builds the real image, has independent programs read it, and boots it to Node Ready.
+smoke:
+	go test -tags e2e -count=1 -v -timeout 80m -run 'TestImage|TestSmoke' ./test
+
+e2e:
+	go test -tags e2e -count=1 -v -timeout 4h -run '$(RUN)' ./test
+
+# Pins the shipped profile anew. Test the result with `make e2e` before committing it.
+lock: build
+	bin/imgctl lock --profile $(PROFILE) --update -o profiles/shipped/$(PROFILE).lock
+
+clean:
+	rm -rf bin out

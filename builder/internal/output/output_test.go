@@ -1,0 +1,72 @@
+package output
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/imgctl/imgctl/builder/internal/cache"
+	"github.com/imgctl/imgctl/internal/disk/disktest"
+	"github.com/imgctl/imgctl/internal/imagemeta"
+)
+
+func image(text string, failure error) func(string) (imagemeta.Manifest, error) {
+	return func(staging string) (imagemeta.Manifest, error) {
+		file := imagemeta.File{Name: "a.raw", Format: "raw", SHA256: fmt.Sprintf("%x", sha256.Sum256([]byte(text)))}
+		return imagemeta.Manifest{Files: []imagemeta.File{file}}, errors.Join(os.WriteFile(filepath.Join(staging, file.Name), []byte(text), 0o644), failure)
+	}
+}
+
+func published(t *testing.T) (*Folder, *cache.Cache) {
+	store, err := cache.Open(t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	folder, err := Open(t.Context(), t.TempDir(), store, nil)
+	if err == nil {
+		_, err = folder.Publish("inputs", image("first", nil))
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _ = folder.Close() })
+	return folder, store
+}
+
+func TestFailedBuildLeavesTheLastOutputWhole(t *testing.T) {
+	folder, _ := published(t)
+	if _, err := folder.Publish("other", image("half", context.Canceled)); !errors.Is(err, context.Canceled) {
+		t.Fatalf("error = %v", err)
+	}
+	t.Chdir(folder.dir)
+	if got := disktest.Run(t, "sha256sum", "--check", "--strict", imagemeta.ChecksumsName); got != "a.raw: OK\nmanifest.json: OK\n" {
+		t.Errorf("sha256sum says %q", got)
+	}
+	if entries, _ := os.ReadDir("."); len(entries) != 3 {
+		t.Errorf("the folder holds %v", entries)
+	}
+}
+
+func TestCurrentNeedsSameInputsFormatsAndFiles(t *testing.T) {
+	folder, _ := published(t)
+	current := func(inputs string, formats ...string) bool { _, ok := folder.Current(inputs, formats); return ok }
+	if !current("inputs", "raw") || current("other", "raw") || current("inputs", "raw", "qcow2") {
+		t.Error("inputs or formats are misjudged")
+	}
+	if err := os.WriteFile(filepath.Join(folder.dir, "a.raw"), []byte("booted since"), 0o644); err != nil || current("inputs", "raw") {
+		t.Errorf("a changed image counts as current (%v)", err)
+	}
+}
+
+func TestSecondBuildWaitsForTheFolder(t *testing.T) {
+	folder, store := published(t)
+	waited := false
+	second, err := Open(t.Context(), folder.dir, store, func() { waited = folder.Close() == nil })
+	if err != nil || !waited || second.Close() != nil {
+		t.Errorf("waited: %v, error %v", waited, err)
+	}
+}

@@ -1,0 +1,173 @@
+package initrd
+
+import (
+	"context"
+	"errors"
+	"os"
+	"os/exec"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/imgctl/imgctl/firstboot/internal/host"
+	"github.com/imgctl/imgctl/internal/disk"
+	"github.com/imgctl/imgctl/internal/imagemeta"
+	"github.com/imgctl/imgctl/internal/nodeconfig"
+)
+
+const (
+	goodConfig = `{"storage":{"files":[{"path":"/etc/imgctl/node.json"},{"path":"/var/opt/tool"}]}}`
+	goodNode   = `{"apiVersion":"imgctl/v1","kind":"NodeConfig","cluster":"a","role":"control-plane","controlPlane":{"nodeAccess":"local"},
+"network":{"podCIDRs":["10.244.0.0/16"],"serviceCIDRs":["10.96.0.0/12"],"dnsDomain":"cluster.local"},"nodeName":"hostname",
+"cni":{"provider":"cilium","kubeProxyReplacement":true}}`
+)
+
+// machine has the root on sdb, and another imgctl disk as sda.
+type machine struct {
+	t             *testing.T
+	root          host.Root
+	fetched, node string
+	failing       string
+	failure       error
+	calls         []string
+}
+
+func newMachine(t *testing.T) *machine {
+	m := &machine{t: t, root: host.Root(t.TempDir()), fetched: goodConfig, node: goodNode, failure: errors.New("Full config: SECRET")}
+	for path, text := range map[string]string{
+		"/sys/block/dm-0/dm/name": "root\n", "/sys/block/sdb/size": "41943040\n", "/sys/class/dmi/id/sys_vendor": "QEMU\n",
+		"/sys/block/sda/sda7/partition": "7", "/sys/block/sdb/sdb3/partition": "3", "/sys/block/sdb/sdb7/partition": "7",
+		sysroot + imagemeta.ImagePath: `{"slotSize":4294967296}`, sysroot + "/var/lost+found": "",
+	} {
+		m.write(path, text)
+	}
+	if err := errors.Join(os.Mkdir(m.root.Path("/sys/block/dm-0/slaves"), 0o755), m.root.Symlink("/sys/block/sdb/sdb3", "/sys/block/dm-0/slaves/sdb3")); err != nil {
+		t.Fatal(err)
+	}
+	return m
+}
+
+func (m *machine) write(path, text string) {
+	if err := m.root.WriteFile(path, []byte(text), 0o644); err != nil {
+		m.t.Fatal(err)
+	}
+}
+
+func (m *machine) Sync() { m.calls = append(m.calls, "sync") }
+
+func (m *machine) Run(_ context.Context, program string, args ...string) ([]byte, error) {
+	call := program + " " + strings.Join(args, " ")
+	m.calls = append(m.calls, call)
+	switch {
+	case strings.Contains(call, "--stage=fetch"):
+		m.write(fetchedPath, m.fetched)
+	case strings.Contains(call, "--stage=files"):
+		if m.root.Exists(sysroot + "/var/opt/tool") {
+			return []byte("CRITICAL : Ignition failed: file exists"), m.failure
+		}
+		m.write(sysroot+"/var/opt/tool", "")
+		m.write(etcDir+"/upper/written", "")
+		m.write(sysroot+nodeconfig.Path, m.node)
+	case strings.HasPrefix(call, "udevadm info") && strings.HasSuffix(call, "7"):
+		return []byte(disk.StateType + "\n"), nil
+	}
+	if m.failing != "" && strings.Contains(call, m.failing) {
+		return []byte("CRITICAL : Ignition failed: cannot read data:,SECRET"), m.failure
+	}
+	return nil, nil
+}
+
+// boot returns the problem that the daemon would show.
+func (m *machine) boot() (problem string, err error) {
+	m.calls = nil
+	_ = os.RemoveAll(m.root.Path("/run"))
+	err = Stage{Root: m.root, System: m, Say: func(string) {}}.Run(m.t.Context())
+	text, _ := m.root.ReadFile(nodeconfig.ProblemPath)
+	return string(text), err
+}
+
+func (m *machine) called(part string) bool {
+	return slices.ContainsFunc(m.calls, func(call string) bool { return strings.Contains(call, part) })
+}
+
+func TestIgnitionRunsOnceAndOnlyTheBootDiskIsTouched(t *testing.T) {
+	m := newMachine(t)
+	if problem, err := m.boot(); problem != "" || err != nil || !m.called("--platform=qemu --stage=files") || !m.called("sync") {
+		t.Fatalf("problem %q, error %v, calls %q", problem, err, m.calls)
+	}
+	if !m.called("/dev/sdb7 /sysroot/var") || m.called("/dev/sda") {
+		t.Errorf("calls: %q", m.calls)
+	}
+	if _, err := m.boot(); err != nil || m.called("ignition") || !m.root.Exists(etcDir+"/upper/written") {
+		t.Errorf("second boot: error %v, calls %q", err, m.calls)
+	}
+}
+
+func TestBadConfigLeavesNothingAndTheNextBootTakesAGoodOne(t *testing.T) {
+	for want, spoil := range map[string]func(*machine){
+		"no Ignition config was found":        func(m *machine) { m.fetched = `{}` },
+		"fetch-offline stage of Ignition fai": func(m *machine) { m.failing = "--stage=fetch-offline" },
+		"files stage of Ignition failed":      func(m *machine) { m.failing = "--stage=files" },
+		"node.json is bad":                    func(m *machine) { m.node = `{"SECRET` },
+	} {
+		m := newMachine(t)
+		spoil(m)
+		problem, err := m.boot()
+		if err != nil || !strings.Contains(problem, want) || !strings.Contains(problem, "imgctl ignition") || strings.Contains(problem, "SECRET") {
+			t.Errorf("problem %q, error %v; want %q", problem, err, want)
+		}
+		if m.root.Exists(etcDir+"/upper/written") || m.fetched != goodConfig && m.called("--stage=disks") {
+			t.Errorf("%s: the config took effect", want)
+		}
+		m.fetched, m.node, m.failing = goodConfig, goodNode, ""
+		if problem, err := m.boot(); problem != "" || err != nil || !m.root.Exists(provisionedPath) {
+			t.Errorf("%s, then a good config: problem %q, error %v", want, problem, err)
+		}
+	}
+}
+
+func TestSmallDiskIsRefusedBeforePartitioning(t *testing.T) {
+	m := newMachine(t)
+	m.write("/sys/block/sdb/size", "16777216\n")
+	if _, err := m.boot(); err == nil || !strings.Contains(err.Error(), "Enlarge the disk to 20 GiB") || m.called("repart") {
+		t.Errorf("error %v, calls %q", err, m.calls)
+	}
+}
+
+func TestRepairedStateBootsAndDamagedStateIsLeftAlone(t *testing.T) {
+	for status, boots := range map[string]bool{"1": true, "4": false} {
+		m := newMachine(t)
+		m.failing, m.failure = "e2fsck", exec.Command("sh", "-c", "exit "+status).Run()
+		if _, err := m.boot(); (err == nil) != boots || m.called("/sysroot/var") != boots {
+			t.Errorf("e2fsck exits %s: error %v", status, err)
+		}
+	}
+}
+
+func TestPlatform(t *testing.T) {
+	for want, files := range map[string]map[string]string{
+		"metal":     {"/sys/class/dmi/id/sys_vendor": "Dell Inc.\n"},
+		"openstack": {"/sys/class/dmi/id/product_name": "OpenStack Nova\n"},
+		"proxmoxve": {"/proc/cmdline": "ro ignition.platform.id=aws ignition.platform.id=proxmoxve\n"},
+	} {
+		m := newMachine(t)
+		for path, text := range files {
+			m.write(path, text)
+		}
+		if got := (Stage{Root: m.root}).platform(); got != want {
+			t.Errorf("platform = %s, want %s", got, want)
+		}
+	}
+}
+
+func TestReasonsHoldNoSecret(t *testing.T) {
+	for line, want := range map[string]string{
+		`ERROR    : error at line 1 col 2: invalid character`:                                               "error at line 1 col 2: invalid character",
+		`CRITICAL : Ignition failed: GET "https://u:SECRET@h/c.ign?sig=SECRET" refused`:                     `GET "https://h/c.ign" refused`,
+		`CRITICAL : Ignition failed: exit 3: Cmd: "usermod" "--password" "SECRET" Stdout: "" Stderr: "bad"`: `exit 3: "usermod" Stdout: "" Stderr: "bad"`,
+	} {
+		if got := reasons("DEBUG    : SECRET\n" + line + "\n"); got != want {
+			t.Errorf("got %q, want %q", got, want)
+		}
+	}
+}

@@ -1,0 +1,65 @@
+//go:build e2e
+
+package test
+
+import (
+	"bytes"
+	"fmt"
+	"net"
+	"net/http"
+	"net/http/httptest"
+	"testing"
+
+	"github.com/imgctl/imgctl/internal/disk"
+)
+
+func TestMissingAndBadConfigsThenAGoodOne(t *testing.T) {
+	m := newMachine(t, shippedImage(t).path("qcow2"))
+	good := m.config.Ignition
+	m.config.DiskSize = 32 * disk.GiB
+	// The second file cannot be written, after the first has been. Ignition then prints the whole config.
+	failing := bytes.Replace(good, []byte(`"files":[`), []byte(`"files":[{"path":"/opt/a","contents":{"source":"data:,a"}},{"path":"/usr/bin/read-only/x/y/z"},`), 1)
+	for _, c := range []struct {
+		config []byte
+		want   string
+	}{
+		{nil, "no Ignition config was found"},
+		{good[:len(good)-20], "stage of Ignition failed"},
+		{failing, "read-only file system"},
+	} {
+		m.config.Ignition = c.config
+		m.boot()
+		m.await("Make one with `imgctl ignition")
+		wantText(t, m.said(), c.want)
+		m.shell("test ! -e /etc/imgctl")
+		m.wantNoSecret()
+	}
+
+	m.config.Ignition = bytes.Replace(good, []byte(`"storage":`), []byte(`"passwd":{"users":[{"name":"core","sshAuthorizedKeys":["ssh-ed25519 AAAA"]},{"name":"added"}]},`+
+		`"systemd":{"units":[{"name":"mine.service","enabled":true,"contents":"[Service]\nExecStart=touch /run/mine\n[Install]\nWantedBy=multi-user.target\n"}]},"storage":`), 1)
+	m.boot()
+	m.await("founding test")
+	wantText(t, m.shell("cat /home/core/.ssh/authorized_keys; id added; ls /run/mine; runuser -u core -- sudo id"), "ssh-ed25519 AAAA", "(added)", "uid=0")
+	// 32 GiB, less the ESP and two slots.
+	wantText(t, m.shell("df --output=size -BG /var; lsblk -no PARTLABEL"), "23G", "_empty")
+}
+
+func TestConfigFromTheNetwork(t *testing.T) {
+	m := newMachine(t, shippedImage(t).path("raw"))
+	config := m.config.Ignition
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(config) }))
+	defer server.Close()
+	// QEMU's gateway address leads to this machine's loopback.
+	m.config.Offline, m.config.Ignition = false, nil
+	m.config.KernelArgs = []string{"ignition.platform.id=metal", fmt.Sprintf("ignition.config.url=http://10.0.2.2:%d/", server.Listener.Addr().(*net.TCPAddr).Port)}
+	m.boot()
+	m.await("founding test")
+	wantText(t, m.said(), "the config needs the network", "name: cp1")
+}
+
+func TestSmallDiskSaysWhatItNeeds(t *testing.T) {
+	m := newMachine(t, shippedImage(t).path("raw"))
+	m.config.DiskSize = 8 * disk.GiB
+	m.boot()
+	m.await("Enlarge the disk to 20 GiB")
+}
