@@ -91,7 +91,7 @@ func TestPrintingNeverShowsAKey(t *testing.T) {
 	}
 	for _, pair := range []keyPair{ca.keyPair, credential.keyPair} {
 		line := bytes.Split(pair.KeyPEM(), []byte("\n"))[2]
-		for _, trace := range []string{"PRIVATE KEY", " D:", string(line), fmt.Sprintf("%x", line), strings.Trim(fmt.Sprint(line), "[]")} {
+		for _, trace := range []string{"PRIVATE KEY", " D:", string(line), fmt.Sprintf("%x", line), strings.Trim(fmt.Sprintf("%d", line), "[]")} {
 			if strings.Contains(out.String(), trace) {
 				t.Errorf("the output holds %q", trace)
 			}

@@ -19,7 +19,6 @@ const (
 	needNetPath = "/run/ignition/neednet"
 	// attemptPath lists what an unfinished attempt may have written outside /etc.
 	attemptPath = sysroot + "/var/lib/imgctl/provisioning"
-	provideOne  = "Make one with `imgctl ignition --role control-plane`, supply it as %s, and reboot."
 )
 
 // provision runs Ignition's stages. Its error is for the console: it has a cure and no secret.
@@ -31,7 +30,7 @@ func (s Stage) provision(ctx context.Context) error {
 		err = s.apply(ctx, platform)
 	}
 	if err != nil {
-		return fmt.Errorf("%w\n"+provideOne, err, deliveryOn(platform))
+		return fmt.Errorf("%w\nMake one with `imgctl ignition --role control-plane`, supply it as %s, and reboot", err, deliveryOn(platform))
 	}
 	s.Say("first boot: the Ignition config is applied")
 	return nil

@@ -119,7 +119,10 @@ func TestBadRequests(t *testing.T) {
 		{nodeapi.AdminCertificatePath, `{"csr": "` + strings.Repeat("a", maxRequest) + `"}`, "too large"},
 		{"/v1/later", "{}", `"not-found"`},
 	} {
-		resp := must(client.Post("https://"+addr+tc.path, "application/json", strings.NewReader(tc.body)))
+		resp, err := client.Post("https://"+addr+tc.path, "application/json", strings.NewReader(tc.body))
+		if err != nil {
+			t.Fatal(err)
+		}
 		answer := string(must(io.ReadAll(resp.Body)))
 		_ = resp.Body.Close()
 		if resp.StatusCode/100 != 4 || !strings.Contains(answer, tc.want) {

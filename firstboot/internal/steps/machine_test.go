@@ -119,7 +119,8 @@ func (m *machine) boot() (err error) {
 		Transport: func(kube.CA) (http.RoundTripper, error) { return m, nil },
 	}
 	defer func() {
-		if cause := recover(); cause == errPowerCut {
+		cause := recover()
+		if failure, _ := cause.(error); errors.Is(failure, errPowerCut) {
 			err = errPowerCut
 		} else if cause != nil {
 			panic(cause)
