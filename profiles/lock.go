@@ -23,6 +23,7 @@ type Lock struct {
 	Go         Toolchain            `json:"go"`
 	Debian     Debian               `json:"debian"`
 	Components map[string]Component `json:"components"`
+	Catalog    Catalog              `json:"catalog,omitzero"`
 }
 
 // Toolchain pins the Go release that compiles everything.

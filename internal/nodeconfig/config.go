@@ -57,6 +57,28 @@ type Config struct {
 	NodeName string `json:"nodeName"`
 	CNI      CNI    `json:"cni"`
 	Time     Time   `json:"time"`
+
+	// Name is set for a machine that the cluster file lists, and overrides NodeName.
+	Name string `json:"name,omitempty"`
+	// MACs identify such a machine: any one of them does.
+	MACs   []string          `json:"macs,omitempty"`
+	Pool   string            `json:"pool,omitempty"`
+	Labels map[string]string `json:"labels,omitempty"`
+	Taints []Taint           `json:"taints,omitempty"`
+	// Interfaces is empty for DHCP on every wired link.
+	Interfaces []Interface `json:"interfaces,omitempty"`
+	// CloudProvider is empty or external.
+	CloudProvider string `json:"cloudProvider,omitempty"`
+
+	Proxy Proxy `json:"proxy,omitzero"`
+	// TrustedCAs holds one PEM certificate each.
+	TrustedCAs []string `json:"trustedCAs,omitempty"`
+	// Registries is keyed by host, with its port if it has one.
+	Registries map[string]Registry `json:"registries,omitempty"`
+	SSHKeys    []string            `json:"sshKeys,omitempty"`
+	Components Components          `json:"components,omitzero"`
+	KubeProxy  KubeProxy           `json:"kubeProxy,omitzero"`
+	State      State               `json:"state,omitzero"`
 }
 
 // ControlPlaneSettings says how the API is reached.
@@ -69,6 +91,8 @@ type ControlPlaneSettings struct {
 	NodeAccess  string   `json:"nodeAccess"`
 	Schedulable bool     `json:"schedulable"`
 	ExtraSANs   []string `json:"extraSANs,omitempty"`
+	// VIP is never taken for a node's own address.
+	VIP netip.Addr `json:"vip,omitzero"`
 }
 
 // Network holds the cluster's address ranges.
@@ -78,6 +102,8 @@ type Network struct {
 	PodCIDRs     []netip.Prefix `json:"podCIDRs"`
 	ServiceCIDRs []netip.Prefix `json:"serviceCIDRs"`
 	DNSDomain    string         `json:"dnsDomain"`
+	// PodMaskSize is the prefix length of each node's share of the pod ranges. Zero means 24 and 64.
+	PodMaskSize MaskSizes `json:"podMaskSize,omitzero"`
 }
 
 // CNI chooses the pod network.

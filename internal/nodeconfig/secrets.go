@@ -1,0 +1,25 @@
+package nodeconfig
+
+// SecretsPath holds a Secrets document, with mode 0600. A node that has none lacks the file.
+const (
+	SecretsPath = "/etc/imgctl/secrets.json"
+	SecretsKind = "NodeSecrets"
+)
+
+// Secrets holds the parts of a node's settings that must never be printed.
+type Secrets struct {
+	APIVersion string `json:"apiVersion"`
+	Kind       string `json:"kind"`
+	HTTPProxy  Login  `json:"httpProxy,omitzero"`
+	HTTPSProxy Login  `json:"httpsProxy,omitzero"`
+	// Registries is keyed by the host that is dialled: a registry or a mirror.
+	Registries map[string]Login `json:"registries,omitempty"`
+	// Files holds the contents of the components' files by path. Any of them may hold a key.
+	Files map[string][]byte `json:"files,omitempty"`
+}
+
+// Login is a user name and a password, as typed.
+type Login struct {
+	User     string `json:"user"`
+	Password string `json:"password"`
+}

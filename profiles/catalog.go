@@ -1,0 +1,29 @@
+package profiles
+
+// Catalog is what checking a cluster file needs to know of an image. Locking generates it from the
+// pinned programs and packages.
+type Catalog struct {
+	// Programs is keyed by kube-apiserver, kube-controller-manager, kube-scheduler, kubelet,
+	// kube-proxy and etcd.
+	Programs map[string]Program `json:"programs"`
+	// Units holds the names of the image's systemd units, templates included.
+	Units []string `json:"units"`
+	// Etc maps each path under the image's /etc to file, dir or link.
+	Etc map[string]string `json:"etc"`
+}
+
+// Program lists what a program accepts.
+type Program struct {
+	// Flags maps each flag, without dashes, to its type as pflag names it: bool, int32, duration,
+	// string, stringSlice and so on.
+	Flags map[string]string `json:"flags"`
+	// Gates maps each feature gate to GateFree, or to the value that it is locked to: true or false.
+	Gates map[string]string `json:"gates,omitempty"`
+	// Config maps each field of the program's config file to its type. Paths are dotted, with * for
+	// any key of a map or item of a list, as in evictionHard.* or logging.verbosity. The types are
+	// object, map, list, string, bool, int, uint, float, duration, quantity and any.
+	Config map[string]string `json:"config,omitempty"`
+}
+
+// GateFree marks a feature gate that may be set either way.
+const GateFree = "free"
