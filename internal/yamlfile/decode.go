@@ -12,7 +12,7 @@ const Unsupported = "not supported by this release"
 
 // Reserved is the type of a key that belongs to the format but that nothing acts on. It is refused
 // if it asks for anything: unless it is empty, or says what happens anyway, which the field's
-// `only` tag names.
+// `only` tag names. A `why` tag replaces Unsupported as the cause.
 type Reserved struct{}
 
 func (d *Document) decode(n *node, into reflect.Value, field string) {
@@ -24,9 +24,12 @@ func (d *Document) decode(n *node, into reflect.Value, field string) {
 		into = into.Elem()
 	}
 	parse, isScalar := scalarParser(into.Addr().Interface())
+	verbatim := d.foreignKey != nil && into.Kind() == reflect.String
 	switch {
-	case isScalar && n.kind != scalar:
+	case (isScalar || verbatim) && n.kind != scalar:
 		d.reject(field, "expected %s, found %s", scalar, n.kind)
+	case verbatim:
+		into.SetString(n.text)
 	case isScalar:
 		if err := parse(strings.TrimSpace(n.text)); err != nil {
 			d.reject(field, "%v", err)
@@ -52,10 +55,10 @@ func (d *Document) decodeList(n *node, into reflect.Value, field string) {
 
 func (d *Document) decodeStruct(n *node, into reflect.Value, field string) {
 	fields := reflect.VisibleFields(into.Type())
-	fields = slices.DeleteFunc(fields, func(f reflect.StructField) bool { return f.Tag.Get("yaml") == "" })
+	fields = slices.DeleteFunc(fields, func(f reflect.StructField) bool { return d.keyOf(f) == "" })
 	keys := make([]string, len(fields))
 	for i, f := range fields {
-		keys[i], _, _ = strings.Cut(f.Tag.Get("yaml"), ",")
+		keys[i] = d.keyOf(f)
 	}
 	if n.kind != mapping {
 		d.reject(field, "expected %s, found %s; write `key: value` with the keys %s", mapping, n.kind, strings.Join(keys, ", "))
@@ -68,36 +71,50 @@ func (d *Document) decodeStruct(n *node, into reflect.Value, field string) {
 		case i < 0:
 			d.unknownKey(field, e.key, keys)
 		case fields[i].Type == reflect.TypeFor[Reserved]():
-			d.reserved(e.value, name, fields[i].Tag.Get("only"))
+			d.reserved(e.value, name, fields[i].Tag)
 		default:
 			d.decode(e.value, into.FieldByIndex(fields[i].Index), name)
 		}
 	}
 }
 
+func (d *Document) keyOf(f reflect.StructField) string {
+	if d.foreignKey != nil {
+		return d.foreignKey(f)
+	}
+	key, _, _ := strings.Cut(f.Tag.Get("yaml"), ",")
+	return key
+}
+
 func (d *Document) unknownKey(field, key string, known []string) {
 	if field == "" && strings.HasPrefix(key, "x-") {
 		return // a place for anchors, as in Compose files
 	}
+	cure := "check its indentation, or use one of " + strings.Join(known, ", ")
 	meant, ok := Closest(key, known)
-	if !ok {
-		d.reject(child(field, key), "unknown key; check its indentation, or use one of %s", strings.Join(known, ", "))
+	if ok {
+		cure = "did you mean " + meant + "?"
+	}
+	if d.foreignKey != nil {
+		d.Warnf(child(field, key), "unknown key, which has no effect; %s", cure)
 		return
 	}
-	d.reject(child(field, key), "unknown key; did you mean %s?", meant)
-	if !d.Has(child(field, meant)) {
+	d.reject(child(field, key), "unknown key; %s", cure)
+	if ok && !d.Has(child(field, meant)) {
 		// That the key it stands for is missing would be no news.
 		d.unread[child(field, meant)] = true
 	}
 }
 
-func (d *Document) reserved(n *node, field, only string) {
-	text := strings.TrimSpace(n.text)
+func (d *Document) reserved(n *node, field string, tag reflect.StructTag) {
+	text, only := strings.TrimSpace(n.text), tag.Get("only")
 	if truth, ok := booleans[strings.ToLower(text)]; ok && only == strconv.FormatBool(truth) {
 		return
 	}
 	switch {
 	case text == "" && len(n.items) == 0 && len(n.entries) == 0:
+	case tag.Get("why") != "":
+		d.reject(field, "%s; remove it", tag.Get("why"))
 	case only == "":
 		d.reject(field, "%s; remove it", Unsupported)
 	case text != only:

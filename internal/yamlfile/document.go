@@ -31,6 +31,10 @@ type Document struct {
 	faults []Fault
 	// unread holds the fields that Decode could not fill.
 	unread map[string]bool
+	// warnings do not make the file invalid.
+	warnings []Fault
+	// foreignKey is set by DecodeForeign.
+	foreignKey func(reflect.StructField) string
 }
 
 // Read parses the file at path. If the file cannot be opened, the error wraps the reason.
@@ -101,7 +105,8 @@ func (d *Document) Expect(apiVersion, kind string) bool {
 }
 
 // Decode fills the struct that into points to, by its fields' yaml tags. Fields may be strings,
-// booleans, netip.Prefix, Mode, Size and Reserved, and structs, slices and pointers of those.
+// booleans, ints, netip.Prefix, Mode, Size, Reserved and any encoding.TextUnmarshaler, and
+// structs, slices and pointers of those.
 // A key that is absent or has no value leaves its field as it was.
 func (d *Document) Decode(into any) {
 	d.decode(d.root, reflect.ValueOf(into).Elem(), "")

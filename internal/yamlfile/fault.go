@@ -62,14 +62,21 @@ func (e *Error) Unwrap() error { return e.cause }
 // Faultf records a fault at a field's line or, if the file lacks the field, at that of the nearest
 // field around it. It drops a fault that only follows from one that Decode has reported.
 func (d *Document) Faultf(field, format string, args ...any) {
+	if line, ok := d.place(field); ok {
+		d.faultAt(line, field, format, args...)
+	}
+}
+
+// place returns the line for a fault of field, and false if field is inside one that was not read.
+func (d *Document) place(field string) (int, bool) {
 	line := 0
 	for f := field; f != ""; f = f[:max(strings.LastIndexAny(f, ".["), 0)] {
 		if d.unread[f] {
-			return
+			return 0, false
 		}
 		line = cmp.Or(line, d.lines[f])
 	}
-	d.faultAt(line, field, format, args...)
+	return line, true
 }
 
 // Include adds the faults of a file that field refers to. Any other error becomes field's fault.

@@ -26,7 +26,7 @@ func (d *Document) parse(text string) *node {
 		return nil
 	}
 	if len(file.Docs) == 0 || file.Docs[0].Body == nil {
-		d.faultAt(0, "", "the file is empty; it needs at least apiVersion, kind and name")
+		d.faultAt(0, "", "the file is empty; check that this is the file you meant")
 		return nil
 	}
 	b := builder{doc: d, anchors: map[string]*node{}}

@@ -1,6 +1,7 @@
 package yamlfile
 
 import (
+	"encoding"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -21,12 +22,16 @@ func scalarParser(target any) (func(text string) error, bool) {
 		return fill(target, func(text string) (string, error) { return text, nil }), true
 	case *bool:
 		return fill(target, parseBool), true
+	case *int:
+		return fill(target, parseInt), true
 	case *netip.Prefix:
 		return fill(target, parsePrefix), true
 	case *Mode:
 		return fill(target, parseMode), true
 	case *Size:
 		return fill(target, parseSize), true
+	case encoding.TextUnmarshaler:
+		return func(text string) error { return target.UnmarshalText([]byte(text)) }, true
 	}
 	return nil, false
 }
@@ -47,6 +52,18 @@ func parseBool(text string) (bool, error) {
 		return false, errors.New("must be true or false")
 	}
 	return value, nil
+}
+
+// parseInt refuses a leading zero: 010 is eight in YAML 1.1 and ten in YAML 1.2.
+func parseInt(text string) (int, error) {
+	if digits := strings.TrimLeft(text, "+-"); len(digits) > 1 && digits[0] == '0' && digits[1] <= '9' {
+		return 0, errors.New("a leading zero could mean octal; write the number in decimal without it")
+	}
+	value, err := strconv.ParseInt(text, 0, 0)
+	if err != nil {
+		return 0, errors.New("must be a whole number; write digits only, without a unit")
+	}
+	return int(value), nil
 }
 
 func parsePrefix(text string) (netip.Prefix, error) {
