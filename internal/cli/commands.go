@@ -19,6 +19,7 @@ func newRootCommand() *cobra.Command {
 		newProfilesCommand(),
 		newInitCommand(),
 		newIgnitionCommand(),
+		newButaneCommand(),
 		newKubeconfigCommand(),
 		newCheckCommand(),
 	)
