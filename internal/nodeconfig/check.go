@@ -28,7 +28,7 @@ func (c Config) Check() []Fault {
 	if err := CheckName(c.Cluster); err != nil {
 		f.add("cluster", "%v", err)
 	}
-	f.choice("role", string(c.Role), []string{string(ControlPlane)}, string(Worker))
+	f.choice("role", string(c.Role), []string{string(ControlPlane), string(Worker)})
 	f.choice("nodeName", c.NodeName, []string{NameFromHostname, NameFromFQDN, NameFromMAC})
 	f.controlPlane(c.ControlPlane, c.Network)
 	f.network(c.Network)
@@ -64,10 +64,6 @@ func (f *faults) choice(field, value string, now []string, later ...string) {
 func (f *faults) controlPlane(c ControlPlaneSettings, network Network) {
 	f.choice("controlPlane.nodeAccess", c.NodeAccess, []string{AccessLocal}, "endpoint", "direct")
 
-	// A node that cannot hold an election would found a cluster alone, and so would its peers.
-	if len(c.Peers) > 1 {
-		f.add("controlPlane.peers", "more than one control plane is %s; list one", unsupported)
-	}
 	if c.Endpoint != "" && len(c.Peers) == 0 {
 		f.add("controlPlane.endpoint", "needs controlPlane.peers, or every machine behind it would found a cluster of its own; "+
 			"list the control plane's address or DNS name there")

@@ -52,5 +52,5 @@ func describe(err error) string {
 		}
 		return mismatch.Field + " has the wrong type"
 	}
-	return "network holds a range that is not in CIDR notation"
+	return "it holds a malformed address, or a range that is not in CIDR notation"
 }

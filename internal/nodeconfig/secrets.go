@@ -1,5 +1,10 @@
 package nodeconfig
 
+import (
+	"encoding/json"
+	"fmt"
+)
+
 // SecretsPath holds a Secrets document, with mode 0600. A node that has none lacks the file.
 const (
 	SecretsPath = "/etc/imgctl/secrets.json"
@@ -22,4 +27,13 @@ type Secrets struct {
 type Login struct {
 	User     string `json:"user"`
 	Password string `json:"password"`
+}
+
+// ParseSecrets reads a node's secrets. Its error says nothing of what the document holds.
+func ParseSecrets(data []byte) (Secrets, error) {
+	var s Secrets
+	if json.Unmarshal(data, &s) != nil || s.APIVersion != APIVersion || s.Kind != SecretsKind {
+		return Secrets{}, fmt.Errorf("the node's secrets are not a %s document of version %s. To fix it, %s", SecretsKind, APIVersion, cure)
+	}
+	return s, nil
 }
