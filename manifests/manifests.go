@@ -30,10 +30,28 @@ type Node struct {
 	Image  imagemeta.Image
 	// KubeletBase is the content of imagemeta.KubeletBasePath.
 	KubeletBase []byte
+	// BasePatches holds the content of each file in imagemeta.PatchesDir, by its name.
+	BasePatches map[string][]byte
+	Secrets     nodeconfig.Secrets
+	// EncryptionKey encrypts Secrets in etcd. A control plane needs one, of EncryptionKeySize
+	// bytes, that stays the same for the life of the cluster.
+	EncryptionKey []byte
+
+	// Capacity scales the kubelet's reservations. Zero counts as the smallest machine.
+	Capacity Capacity
 
 	Name string
 	// Addresses holds one address for each of Config.Network.ServiceCIDRs, in the same order.
 	Addresses []netip.Addr
+}
+
+// EncryptionKeySize is the length of Node.EncryptionKey.
+const EncryptionKeySize = 32
+
+// Capacity is the size of a machine.
+type Capacity struct {
+	CPUs        int
+	MemoryBytes int64
 }
 
 // File is a file on a node.
