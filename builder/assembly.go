@@ -91,7 +91,11 @@ func (a *assembly) gather(ctx context.Context) (err error) {
 		return err
 	}
 	a.indexer, a.maker = kmod.Indexer{Cache: a.store.Cache, Tools: tools}, erofs.Maker{Tools: tools}
-	a.compiled, err = a.compile(ctx)
+	jobs := []gobuild.Job{a.firstbootd}
+	for _, name := range slices.Sorted(maps.Keys(a.book.Sources.Components)) {
+		jobs = append(jobs, gobuild.ComponentJob(name, a.book.Sources.Components[name], a.lock.Components[name]))
+	}
+	a.compiled, err = a.compile(ctx, a.lock, jobs...)
 	return err
 }
 
@@ -129,33 +133,15 @@ func (a *assembly) bakeContainers(ctx context.Context, step *progress.Step) erro
 	var images []container.Image
 	for _, name := range slices.Sorted(maps.Keys(contents)) {
 		spec := a.book.Containers[name]
-		version := a.lock.Components[spec.Version].Version
-		if version == "" {
-			version = a.lock.Debian.Packages[spec.Version].Version
-		}
-		image, err := baker.Bake(ctx, name, spec, version, contents[name], step)
+		image, err := baker.Bake(ctx, name, spec, containerVersion(a.lock, spec), contents[name], step)
 		if err != nil {
 			return err
 		}
 		images = append(images, image)
 	}
-	a.disk.Image = a.describe(images)
+	a.disk.Image = a.describe(a.profile, a.lock, a.root.KernelRelease, images)
 	document, err := json.MarshalIndent(a.disk.Image, "", "  ")
 	return errors.Join(err, container.Install(a.root.Files, images), a.root.Files.Add(imagemeta.ImagePath, tree.File(document, 0o644)))
-}
-
-func (a *assembly) describe(images []container.Image) imagemeta.Image {
-	versions := map[string]string{"debian": a.lock.Debian.Suite, "kernel": a.root.KernelRelease, "go": a.lock.Go.Version}
-	for _, name := range []string{"crun", "systemd"} {
-		versions[name] = a.lock.Debian.Packages[name].Version
-	}
-	for name := range a.book.Sources.Components {
-		versions[name] = a.lock.Components[name].Version
-	}
-	return imagemeta.Image{
-		APIVersion: imagemeta.APIVersion, Kind: imagemeta.KindImage, Profile: a.profile.Name, Arch: recipe.Arch,
-		Origin: a.profile.Origin, SlotSize: a.profile.SlotSize, Versions: versions, Containers: container.Describe(images),
-	}
 }
 
 func (a *assembly) makeBootFiles(ctx context.Context, _ *progress.Step) error {

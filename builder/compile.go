@@ -3,7 +3,7 @@ package builder
 import (
 	"context"
 	"fmt"
-	"maps"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -11,22 +11,37 @@ import (
 	"github.com/imgctl/imgctl/builder/internal/hosttool"
 	"github.com/imgctl/imgctl/builder/internal/recipe"
 	"github.com/imgctl/imgctl/internal/progress"
+	"github.com/imgctl/imgctl/profiles"
 )
 
 const programsKind = "programs-v1"
 
-// compile returns every component's folder in the cache, compiling those that it lacks. One runs at
-// a time, because the go command uses every core.
-func (a *assembly) compile(ctx context.Context) (recipe.Compiled, error) {
-	jobs := []gobuild.Job{a.firstbootd}
-	for _, name := range slices.Sorted(maps.Keys(a.book.Sources.Components)) {
-		jobs = append(jobs, gobuild.ComponentJob(name, a.book.Sources.Components[name], a.lock.Components[name]))
+// Program returns the path of one of a component's programs, as the profile's image holds it. It
+// compiles the component unless the cache has it.
+func (b *Builder) Program(ctx context.Context, profile *profiles.Profile, component, program string) (string, error) {
+	source := b.book.Sources.Components[component]
+	if _, ok := source.Programs[program]; !ok {
+		return "", callError{fmt.Errorf("there is no program %q in a component %q: images/components.yaml lists them", program, component)}
 	}
-	pins := a.lock.Debian
+	lock, err := b.currentLock(profile)
+	if err != nil {
+		return "", err
+	}
+	compiled, err := b.compile(ctx, lock, gobuild.ComponentJob(component, source, lock.Components[component]))
+	if err != nil {
+		return "", b.explainFullDisk(err)
+	}
+	return filepath.Join(compiled[component], recipe.ProgramsDir, program), nil
+}
+
+// compile returns each job's folder in the cache, compiling those that it lacks. One runs at a
+// time, because the go command uses every core.
+func (b *Builder) compile(ctx context.Context, lock *profiles.Lock, jobs ...gobuild.Job) (recipe.Compiled, error) {
+	pins := lock.Debian
 	compilers := hosttool.Key(pins.Packages, slices.Concat(pins.Sets[recipe.CompilerSet].Resolved, pins.Sets[recipe.SysrootSet].Resolved))
 	compiled := recipe.Compiled{}
 	jobs = slices.DeleteFunc(jobs, func(job gobuild.Job) (cached bool) {
-		compiled[job.Name], cached = a.store.Cache.Lookup(programsKind, job.Key(a.lock.Go, compilers))
+		compiled[job.Name], cached = b.store.Cache.Lookup(programsKind, job.Key(lock.Go, compilers))
 		return cached
 	})
 	if len(jobs) == 0 {
@@ -34,8 +49,8 @@ func (a *assembly) compile(ctx context.Context) (recipe.Compiled, error) {
 	}
 
 	var toolchain *gobuild.Toolchain
-	err := a.report.Run("Get "+a.lock.Go.Version, func(*progress.Step) (err error) {
-		toolchain, err = gobuild.Open(ctx, a.store.Cache, a.lock.Go)
+	err := b.report.Run("Get "+lock.Go.Version, func(*progress.Step) (err error) {
+		toolchain, err = gobuild.Open(ctx, b.store.Cache, lock.Go)
 		return err
 	})
 	if err != nil {
@@ -44,13 +59,13 @@ func (a *assembly) compile(ctx context.Context) (recipe.Compiled, error) {
 	for i, job := range jobs {
 		var cc gobuild.CCompiler
 		if job.CGO {
-			if cc, err = a.cCompiler(ctx); err != nil {
+			if cc, err = b.cCompiler(ctx, lock); err != nil {
 				return nil, err
 			}
 		}
 		title := fmt.Sprintf("Compile %s (%d of %d)", strings.TrimSpace(job.Name+" "+job.Version), i+1, len(jobs))
-		err := a.report.Run(title, func(step *progress.Step) error {
-			_, err := a.store.Cache.Ensure(ctx, programsKind, job.Key(a.lock.Go, compilers), func(dir string) error {
+		err := b.report.Run(title, func(step *progress.Step) error {
+			_, err := b.store.Cache.Ensure(ctx, programsKind, job.Key(lock.Go, compilers), func(dir string) error {
 				return toolchain.Compile(ctx, job, cc, dir, step)
 			})
 			return err
@@ -62,9 +77,9 @@ func (a *assembly) compile(ctx context.Context) (recipe.Compiled, error) {
 	return compiled, nil
 }
 
-func (a *assembly) cCompiler(ctx context.Context) (cc gobuild.CCompiler, err error) {
-	if cc.Compiler, err = a.install(ctx, a.lock, recipe.CompilerSet); err == nil {
-		cc.Sysroot, err = a.install(ctx, a.lock, recipe.SysrootSet)
+func (b *Builder) cCompiler(ctx context.Context, lock *profiles.Lock) (cc gobuild.CCompiler, err error) {
+	if cc.Compiler, err = b.install(ctx, lock, recipe.CompilerSet); err == nil {
+		cc.Sysroot, err = b.install(ctx, lock, recipe.SysrootSet)
 	}
 	return cc, err
 }

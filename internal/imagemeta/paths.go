@@ -14,6 +14,8 @@ const (
 	PatchesDir = "/usr/share/imgctl/patches"
 	// KubeletBasePath holds the KubeletConfiguration that a cluster's settings are laid over.
 	KubeletBasePath = "/usr/share/imgctl/kubelet.yaml"
+	// CABundlePath holds the image's trusted CAs, from which the bundle in /etc is made at every boot.
+	CABundlePath = "/usr/share/imgctl/ca-certificates.crt"
 	// CNIPluginsDir holds the plugins that are copied to /opt/cni/bin at boot.
 	CNIPluginsDir = "/usr/lib/cni"
 )

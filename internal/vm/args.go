@@ -1,13 +1,10 @@
 package vm
 
 import (
-	"fmt"
 	"slices"
 	"strconv"
 	"strings"
 )
-
-const loopback = "127.0.0.1"
 
 // commandLine returns QEMU's arguments. QEMU runs in the machine's folder and names its files
 // relative to it, so that the folder's own path can be of any length and hold any character.
@@ -24,8 +21,7 @@ func commandLine(host Host, cfg Config, accel Accel) []string {
 		"-drive", "if=pflash,format=raw,file=" + varsName,
 		"-drive", "if=none,id=disk,format=qcow2,discard=unmap,file=" + diskName,
 		"-device", "virtio-blk-pci,drive=disk,bootindex=1",
-		"-netdev", network(cfg),
-		"-device", "virtio-net-pci,netdev=net,romfile=",
+	}, networkArgs(cfg), []string{
 		"-device", "virtio-rng-pci",
 		"-chardev", "socket,id=monitor,fd=3",
 		"-mon", "chardev=monitor,mode=control",
@@ -49,22 +45,6 @@ func commandLine(host Host, cfg Config, accel Accel) []string {
 		args = append(args, "-smbios", "type=11,value=io.systemd.stub.kernel-cmdline-extra="+escape(strings.Join(kernelArgs, " ")))
 	}
 	return args
-}
-
-func network(cfg Config) string {
-	// QEMU's IPv6 advertises a default route even when it leads nowhere.
-	options := []string{"user", "id=net", "ipv4=on", "ipv6=off"}
-	if cfg.Offline {
-		options = append(options, "restrict=on")
-	}
-	if cfg.Hostname != "" {
-		options = append(options, "hostname="+cfg.Hostname)
-	}
-	// Port 0 lets the kernel choose, so that no other program can take the port first.
-	for _, port := range slices.Compact(slices.Sorted(slices.Values(cfg.Forward))) {
-		options = append(options, fmt.Sprintf("hostfwd=tcp:%s:0-:%d", loopback, port))
-	}
-	return strings.Join(options, ",")
 }
 
 // escape quotes a value in one of QEMU's comma-separated options.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"net/netip"
 	"regexp"
 )
 
@@ -36,7 +37,16 @@ type Config struct {
 	// Offline cuts the guest off from all but the forwarded ports. It gets no default route and no DNS.
 	Offline bool
 	// Forward lists the guest's TCP ports to reach from this machine's loopback: see Machine.Addr.
+	// They lead to the first address that DHCP offers, the 15th of Subnet.
 	Forward []int
+	// Links are the guest's network cards, all on one hub. Empty means one card.
+	Links []Link
+	// Subnet is the IPv4 network, a /24 or larger; by default 10.0.2.0/24. See also Gateway.
+	Subnet netip.Prefix
+	// IPv6 has the gateway advertise IPv6Subnet and a default route, even when Offline.
+	IPv6 bool
+	// NoIPv4 needs IPv6. QEMU forwards ports only over IPv4, so Forward then leads nowhere: use Shell.
+	NoIPv4 bool
 
 	// KernelArgs are added to the UKI's own.
 	KernelArgs []string
@@ -73,6 +83,9 @@ func (c Config) resolve() (Config, error) {
 		if port < 1 || port > 65535 {
 			return c, invalid("cannot forward port %d: ports run from 1 to 65535", port)
 		}
+	}
+	if err := c.checkNetwork(); err != nil {
+		return c, err
 	}
 	c.CPUs = cmp.Or(c.CPUs, DefaultCPUs)
 	c.MemoryMiB = cmp.Or(c.MemoryMiB, DefaultMemoryMiB)

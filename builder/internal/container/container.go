@@ -86,10 +86,8 @@ func (b Baker) Bake(ctx context.Context, name string, spec recipe.Container, ver
 	if err != nil {
 		return Image{}, err
 	}
-	image := Image{Names: spec.Names, DiffID: digest.NewDigestFromEncoded(digest.SHA256, diffID)}
-	if len(image.Names) == 0 {
-		image.Names = []string{name}
-	}
+	image := Unbuilt(name, spec, version)
+	image.DiffID = digest.NewDigestFromEncoded(digest.SHA256, diffID)
 	cached := true
 	dir, err := b.Cache.Ensure(ctx, "layers", cache.Key(b.Maker.Key(), image.DiffID.String()), func(dir string) error {
 		cached = false
@@ -120,8 +118,21 @@ func (b Baker) Bake(ctx context.Context, name string, spec recipe.Container, ver
 		Config: describe(oci.MediaTypeImageConfig, image.Config),
 		Layers: []oci.Descriptor{{MediaType: oci.MediaTypeImageLayer, Digest: image.DiffID, Size: size}},
 	})
-	image.Tag = recipe.Expand(spec.Tag, packaging.ReplaceAllString(version, ""), digest.FromBytes(image.Manifest).Encoded()[:tagHashLength])
+	image.Tag = tag(spec, version, digest.FromBytes(image.Manifest).Encoded()[:tagHashLength])
 	return image, err
+}
+
+// Unbuilt returns what is known of an image before its content is.
+func Unbuilt(name string, spec recipe.Container, version string) Image {
+	image := Image{Names: spec.Names, Tag: tag(spec, version, "unbuilt")}
+	if len(image.Names) == 0 {
+		image.Names = []string{name}
+	}
+	return image
+}
+
+func tag(spec recipe.Container, version, hash string) string {
+	return recipe.Expand(spec.Tag, packaging.ReplaceAllString(version, ""), hash)
 }
 
 // Describe lists the images by short name.
@@ -136,7 +147,11 @@ func Describe(images []Image) map[string]imagemeta.Container {
 }
 
 func (i Image) named(name string) imagemeta.Container {
-	return imagemeta.Container{Repository: path.Join(imagemeta.Registry, name), Tag: i.Tag, Digest: digest.FromBytes(i.Manifest).String()}
+	container := imagemeta.Container{Repository: path.Join(imagemeta.Registry, name), Tag: i.Tag}
+	if i.Manifest != nil {
+		container.Digest = digest.FromBytes(i.Manifest).String()
+	}
+	return container
 }
 
 func describe(mediaType string, blob []byte) oci.Descriptor {

@@ -1,0 +1,52 @@
+package builder
+
+import (
+	"cmp"
+	"regexp"
+
+	"github.com/imgctl/imgctl/builder/internal/container"
+	"github.com/imgctl/imgctl/builder/internal/recipe"
+	"github.com/imgctl/imgctl/internal/imagemeta"
+	"github.com/imgctl/imgctl/profiles"
+)
+
+// kernelPackage matches the package that holds a kernel, which is named for its release.
+var kernelPackage = regexp.MustCompile(`^linux-image-(\d.*)$`)
+
+// Describe says what a profile's image would hold, from its lock alone. Its containers have no
+// digest, and their tags have the word unbuilt for a hash.
+func (b *Builder) Describe(profile *profiles.Profile) (imagemeta.Image, error) {
+	lock, err := b.currentLock(profile)
+	if err != nil {
+		return imagemeta.Image{}, err
+	}
+	var images []container.Image
+	for name, spec := range b.book.Containers {
+		images = append(images, container.Unbuilt(name, spec, containerVersion(lock, spec)))
+	}
+	var kernel string
+	for _, name := range lock.Debian.Sets[recipe.RootSet].Resolved {
+		if match := kernelPackage.FindStringSubmatch(name); match != nil {
+			kernel = match[1]
+		}
+	}
+	return b.describe(profile, lock, kernel, images), nil
+}
+
+func containerVersion(lock *profiles.Lock, spec recipe.Container) string {
+	return cmp.Or(lock.Components[spec.Version].Version, lock.Debian.Packages[spec.Version].Version)
+}
+
+func (b *Builder) describe(profile *profiles.Profile, lock *profiles.Lock, kernel string, images []container.Image) imagemeta.Image {
+	versions := map[string]string{"debian": lock.Debian.Suite, "kernel": kernel, "go": lock.Go.Version}
+	for _, name := range []string{"crun", "systemd"} {
+		versions[name] = lock.Debian.Packages[name].Version
+	}
+	for name := range b.book.Sources.Components {
+		versions[name] = lock.Components[name].Version
+	}
+	return imagemeta.Image{
+		APIVersion: imagemeta.APIVersion, Kind: imagemeta.KindImage, Profile: profile.Name, Arch: recipe.Arch,
+		Origin: profile.Origin, SlotSize: profile.SlotSize, Versions: versions, Containers: container.Describe(images),
+	}
+}
