@@ -39,8 +39,13 @@ func (l *layer) checkFiles(doc *yamlfile.Document) {
 		field := fmt.Sprintf("files[%d].source", i)
 		if entry.Source == "" {
 			doc.Faultf(field, "missing; name the file to bake, relative to this profile")
-		} else if err := checkSource(l.source(entry)); err != nil {
+		} else if err := checkSource(l.locate(entry.Source)); err != nil {
 			doc.Faultf(field, "%v", err)
+		}
+	}
+	for i, ref := range l.Butane {
+		if err := checkSource(l.locate(ref)); err != nil {
+			doc.Faultf(fmt.Sprintf("butane[%d]", i), "%v", err)
 		}
 	}
 }

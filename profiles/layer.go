@@ -26,6 +26,7 @@ type layer struct {
 		Modules []string `yaml:"modules"`
 	} `yaml:"kernel"`
 	Files    []fileEntry    `yaml:"files"`
+	Butane   []string       `yaml:"butane"`
 	SlotSize *yamlfile.Size `yaml:"slotSize"`
 	Defaults struct {
 		CNI struct {
@@ -35,7 +36,6 @@ type layer struct {
 	} `yaml:"defaults"`
 
 	Components yamlfile.Reserved `yaml:"components"`
-	Butane     yamlfile.Reserved `yaml:"butane"`
 	Images     yamlfile.Reserved `yaml:"images"`
 	Charts     yamlfile.Reserved `yaml:"charts"`
 	Binaries   yamlfile.Reserved `yaml:"binaries"`
@@ -62,12 +62,15 @@ func (l *layer) mergeInto(p *Profile) {
 	p.Kernel.Args = addArgs(p.Kernel.Args, l.Kernel.Args)
 	p.Kernel.Modules = union(p.Kernel.Modules, l.Kernel.Modules)
 	for _, entry := range l.Files {
-		file := File{Source: l.source(entry), Path: entry.Path, Mode: defaultFileMode}
+		file := File{Source: l.locate(entry.Source), Path: entry.Path, Mode: defaultFileMode}
 		if entry.Mode != nil {
 			file.Mode = entry.Mode.FileMode()
 		}
 		p.Files = slices.DeleteFunc(p.Files, func(earlier File) bool { return earlier.Path == file.Path })
 		p.Files = append(p.Files, file)
+	}
+	for _, ref := range l.Butane {
+		p.Butane = union(p.Butane, []string{l.locate(ref)})
 	}
 	if l.SlotSize != nil {
 		p.SlotSize = int64(*l.SlotSize)
@@ -78,8 +81,8 @@ func (l *layer) mergeInto(p *Profile) {
 	}
 }
 
-func (l *layer) source(entry fileEntry) string {
-	return yamlfile.Locate(filepath.Dir(l.path), entry.Source)
+func (l *layer) locate(ref string) string {
+	return yamlfile.Locate(filepath.Dir(l.path), ref)
 }
 
 func union(inherited, own []string) []string {

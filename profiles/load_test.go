@@ -170,7 +170,7 @@ func TestBadSettings(t *testing.T) {
 		"kubernetes: latest":                   "is not a version",
 		"origin: release":                      "not supported by this release",
 		"components: [metallb]":                "not supported by this release",
-		"butane: a.bu":                         "not supported by this release",
+		"butane: a.bu":                         "does not exist",
 		"images: [a]":                          "not supported by this release",
 		"charts: [a]":                          "not supported by this release",
 		"binaries: [{url: a}]":                 "not supported by this release",

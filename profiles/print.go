@@ -24,6 +24,7 @@ type printed struct {
 		Modules []string `json:"modules"`
 	} `json:"kernel"`
 	Files    []printedFile `json:"files"`
+	Butane   []string      `json:"butane,omitempty"`
 	SlotSize string        `json:"slotSize"`
 	Defaults struct {
 		CNI nodeconfig.CNI `json:"cni"`
@@ -59,6 +60,7 @@ func (p *Profile) printed() printed {
 		Origin:      p.Origin,
 		Packages:    append([]string{}, p.Packages...),
 		Files:       []printedFile{},
+		Butane:      p.Butane,
 		SlotSize:    yamlfile.Size(p.SlotSize).String(),
 	}
 	out.Kernel.Args = append([]string{}, p.Kernel.Args...)

@@ -26,6 +26,9 @@ type Profile struct {
 	Packages   []string
 	Kernel     Kernel
 	Files      []File
+	// Butane holds the absolute paths of Butane or Ignition files. They are merged under every
+	// node's config, and do not reach the image.
+	Butane []string
 	// SlotSize is in bytes, a whole number of MiB.
 	SlotSize int64
 	Defaults Defaults

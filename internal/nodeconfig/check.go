@@ -32,6 +32,13 @@ func (c Config) Check() []Fault {
 	f.choice("nodeName", c.NodeName, []string{NameFromHostname, NameFromFQDN, NameFromMAC})
 	f.controlPlane(c.ControlPlane, c.Network)
 	f.network(c.Network)
+	if c.Role == ControlPlane && len(c.ControlPlane.Peers) == 1 {
+		f.amongNodes("controlPlane.peers[0]", c.ControlPlane.Peers[0], c.Network)
+	}
+	if c.CloudProvider != "" {
+		f.choice("cloudProvider", c.CloudProvider, []string{"none", CloudExternal})
+	}
+	f.interfaces(c)
 	f = append(f, c.CNI.Check()...)
 	for i, server := range c.Time.Servers {
 		f.host(fmt.Sprintf("time.servers[%d]", i), server)
@@ -72,8 +79,14 @@ func (f *faults) controlPlane(c ControlPlaneSettings, network Network) {
 		field := fmt.Sprintf("controlPlane.peers[%d]", i)
 		if f.host(field, peer) {
 			f.outsideCluster(field, peer, network)
-			f.amongNodes(field, peer, network)
+			f.inFamilies(field, peer, network)
 		}
+		if first := slices.Index(c.Peers, peer); first < i {
+			f.add(field, "repeats entry %d; list each control plane once", first)
+		}
+	}
+	if c.VIP.IsValid() {
+		f.vip(c, network)
 	}
 	if c.Endpoint != "" {
 		if host, ok := f.endpoint("controlPlane.endpoint", c.Endpoint); ok {
@@ -84,5 +97,21 @@ func (f *faults) controlPlane(c ControlPlaneSettings, network Network) {
 		if domain, wildcard := strings.CutPrefix(name, "*."); !wildcard || !isDNSName(domain) {
 			f.host(fmt.Sprintf("controlPlane.extraSANs[%d]", i), name)
 		}
+	}
+}
+
+func (f *faults) vip(c ControlPlaneSettings, network Network) {
+	const field = "controlPlane.vip.address"
+	vip := c.VIP.String()
+	if !f.host(field, vip) {
+		return
+	}
+	f.outsideCluster(field, vip, network)
+	f.inFamilies(field, vip, network)
+	if len(c.Peers) == 0 {
+		f.add(field, "needs controlPlane.peers, or every machine behind it would found a cluster of its own; list the control planes there")
+	}
+	if slices.Contains(c.Peers, vip) {
+		f.add(field, "%s is also in controlPlane.peers; choose an address that no machine has as its own", vip)
 	}
 }

@@ -1,6 +1,9 @@
 package nodeconfig
 
-import "net/netip"
+import (
+	"cmp"
+	"net/netip"
+)
 
 // CloudExternal leaves a node's addresses and labels to a cloud controller manager.
 const CloudExternal = "external"
@@ -9,6 +12,11 @@ const CloudExternal = "external"
 type MaskSizes struct {
 	IPv4 int `json:"ipv4,omitempty"`
 	IPv6 int `json:"ipv6,omitempty"`
+}
+
+// OrDefault fills in 24 and 64.
+func (m MaskSizes) OrDefault() MaskSizes {
+	return MaskSizes{IPv4: cmp.Or(m.IPv4, 24), IPv6: cmp.Or(m.IPv6, 64)}
 }
 
 // Taint is a Node's taint.

@@ -22,6 +22,18 @@ func CheckName(name string) error {
 	return nil
 }
 
+// IsHost reports whether host is an IP address without a zone, or a lower-case DNS name.
+func IsHost(host string) bool {
+	addr, err := netip.ParseAddr(host)
+	return err == nil && addr.Zone() == "" || isDNSName(host)
+}
+
+// IsMAC reports whether text is one link's Ethernet address, in lower case and with colons.
+func IsMAC(text string) bool {
+	mac, err := net.ParseMAC(text)
+	return err == nil && len(mac) == 6 && mac.String() == text && mac[0]&1 == 0 && text != "00:00:00:00:00:00"
+}
+
 func isDNSName(name string) bool {
 	labels := strings.Split(name, ".")
 	for _, label := range labels {

@@ -7,11 +7,13 @@ import (
 )
 
 // maskLimits holds the shortest and the longest mask that a range may have, by family.
-type maskLimits struct{ v4, v6 [2]int }
+type maskLimits struct {
+	v4, v6 [2]int
+	// otherCure ends the message, where another setting can move the limits.
+	otherCure string
+}
 
 var (
-	// Each node gets a /24 or a /64, and the controller manager tracks at most 2^16 of them.
-	podMasks = maskLimits{v4: [2]int{8, 24}, v6: [2]int{48, 64}}
 	// kubeadm allows at most 2^20 service addresses, and gives the tenth to DNS.
 	serviceMasks = maskLimits{v4: [2]int{12, 28}, v6: [2]int{108, 124}}
 	nodeMasks    = maskLimits{v4: [2]int{0, 32}, v6: [2]int{0, 128}}
@@ -34,7 +36,7 @@ type namedRange struct {
 
 func (f *faults) network(n Network) {
 	nodes := f.ranges("network.nodeCIDRs", n.NodeCIDRs, nodeMasks)
-	pods := f.clusterRanges("network.podCIDRs", n.PodCIDRs, podMasks)
+	pods := f.clusterRanges("network.podCIDRs", n.PodCIDRs, f.podMasks(n.PodMaskSize.OrDefault()))
 	services := f.clusterRanges("network.serviceCIDRs", n.ServiceCIDRs, serviceMasks)
 	f.apart(nodes, slices.Concat(pods, services))
 	f.apart(pods, services)
@@ -46,6 +48,22 @@ func (f *faults) network(n Network) {
 	}
 	if !isDNSName(n.DNSDomain) {
 		f.add("network.dnsDomain", "must be a lower-case DNS name, such as cluster.local")
+	}
+}
+
+// podMasks follows from each node's share: the controller manager tracks at most 2^16 of those.
+func (f *faults) podMasks(share MaskSizes) maskLimits {
+	limits := func(field string, size, least, most int) [2]int {
+		if size < least || size > most {
+			f.add(field, "must be from %d to %d: it is the mask of each node's share of the pod range", least, most)
+			return [2]int{0, 128}
+		}
+		return [2]int{max(size-16, 0), size}
+	}
+	return maskLimits{
+		v4:        limits("network.podMaskSize.ipv4", share.IPv4, 16, 28),
+		v6:        limits("network.podMaskSize.ipv6", share.IPv6, 48, 124),
+		otherCure: ", or change network.podMaskSize",
 	}
 }
 
@@ -64,7 +82,7 @@ func (f *faults) ranges(list string, prefixes []netip.Prefix, masks maskLimits) 
 		case prefix != prefix.Masked():
 			f.add(field, "%s is an address within a range; write %s", prefix, prefix.Masked())
 		case prefix.Bits() < limits[0] || prefix.Bits() > limits[1]:
-			f.add(field, "Kubernetes cannot use a range of the size of %s; use a mask from /%d to /%d", prefix, limits[0], limits[1])
+			f.add(field, "Kubernetes cannot use a range of the size of %s; use a mask from /%d to /%d%s", prefix, limits[0], limits[1], masks.otherCure)
 		default:
 			sound = append(sound, namedRange{field, prefix})
 		}
@@ -118,5 +136,16 @@ func (f *faults) amongNodes(field, host string, n Network) {
 	}
 	if !slices.ContainsFunc(n.NodeCIDRs, func(p netip.Prefix) bool { return !p.IsValid() || p.Contains(addr) }) {
 		f.add(field, "%s lies outside network.nodeCIDRs; correct the address, or add its range there", addr)
+	}
+}
+
+// inFamilies refuses an address of a family in which nodes have none.
+func (f *faults) inFamilies(field, host string, n Network) {
+	addr, err := netip.ParseAddr(host)
+	if err != nil || len(n.PodCIDRs) == 0 {
+		return
+	}
+	if !slices.ContainsFunc(n.PodCIDRs, func(p netip.Prefix) bool { return !p.IsValid() || p.Addr().Is4() == addr.Is4() }) {
+		f.add(field, "%s is of an IP family that the cluster lacks; add ranges of it to network.podCIDRs and network.serviceCIDRs", addr)
 	}
 }

@@ -8,7 +8,7 @@ func Closest(word string, candidates []string) (string, bool) {
 	best, least := "", min(len(word)/3, 3)+1
 	for _, candidate := range candidates {
 		folded := fold(candidate)
-		if len(word) >= len(folded)+least {
+		if len(word) >= len(folded)+least || len(folded) >= len(word)+least {
 			continue
 		}
 		if d := distance(word, folded); d < least {

@@ -19,6 +19,10 @@ func (d *Document) decode(n *node, into reflect.Value, field string) {
 	if n.kind == null {
 		return
 	}
+	if value, ok := into.Addr().Interface().(*Value); ok {
+		*value = d.value(n, field)
+		return
+	}
 	if into.Kind() == reflect.Pointer {
 		into.Set(reflect.New(into.Type().Elem()))
 		into = into.Elem()
@@ -36,6 +40,8 @@ func (d *Document) decode(n *node, into reflect.Value, field string) {
 		}
 	case into.Kind() == reflect.Slice:
 		d.decodeList(n, into, field)
+	case into.Kind() == reflect.Map:
+		d.decodeMap(n, into, field)
 	default:
 		d.decodeStruct(n, into, field)
 	}
@@ -50,6 +56,22 @@ func (d *Document) decodeList(n *node, into reflect.Value, field string) {
 			d.reject(index(field, i), "the entry is empty; fill it in or remove it")
 		}
 		d.decode(item, into.Index(i), index(field, i))
+	}
+}
+
+// decodeMap keeps a key that has no value, with the zero value.
+func (d *Document) decodeMap(n *node, into reflect.Value, field string) {
+	if n.kind != mapping {
+		d.reject(field, "expected %s, found %s; write each as `name: value`, with no dash before it", mapping, n.kind)
+		return
+	}
+	into.Set(reflect.MakeMapWithSize(into.Type(), len(n.entries)))
+	for _, e := range n.entries {
+		name := child(field, e.key)
+		d.lines[name] = e.line
+		value := reflect.New(into.Type().Elem()).Elem()
+		d.decode(e.value, value, name)
+		into.SetMapIndex(reflect.ValueOf(e.key), value)
 	}
 }
 

@@ -51,6 +51,18 @@ func Read(path string) (*Document, error) {
 	return nil, &Error{Faults: []Fault{fault}, cause: err}
 }
 
+// ReadText returns a text file as UTF-8 with Unix line ends, however an editor saved it.
+// Its errors never quote the file.
+func ReadText(path string) (string, error) {
+	data, err := readLimited(path)
+	if err != nil {
+		return "", err
+	}
+	d := Document{name: path}
+	text, _ := d.toText(data)
+	return text, d.Err()
+}
+
 func readLimited(path string) ([]byte, error) {
 	file, err := os.Open(path)
 	if err != nil {
@@ -105,8 +117,8 @@ func (d *Document) Expect(apiVersion, kind string) bool {
 }
 
 // Decode fills the struct that into points to, by its fields' yaml tags. Fields may be strings,
-// booleans, ints, netip.Prefix, Mode, Size, Reserved and any encoding.TextUnmarshaler, and
-// structs, slices and pointers of those.
+// booleans, ints, netip.Prefix, Mode, Size, Reserved, Value and any encoding.TextUnmarshaler, and
+// structs, slices, maps and pointers of those.
 // A key that is absent or has no value leaves its field as it was.
 func (d *Document) Decode(into any) {
 	d.decode(d.root, reflect.ValueOf(into).Elem(), "")

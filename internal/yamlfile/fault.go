@@ -14,12 +14,12 @@ const maxShown = 100
 
 // Fault is one thing wrong with a file.
 type Fault struct {
-	File string
+	File string `json:"file"`
 	// Line counts from 1. It is 0 for a fault of the whole file.
-	Line  int
-	Field string
+	Line  int    `json:"line"`
+	Field string `json:"field"`
 	// Problem gives the cause and the fix.
-	Problem string
+	Problem string `json:"problem"`
 }
 
 func (f Fault) String() string {
@@ -114,8 +114,12 @@ func (d *Document) faultAt(line int, field, format string, args ...any) {
 }
 
 // Quote quotes a user's value for a message: shortened, and with look-alike characters spelled out.
+// What could be a URL's password is left out.
 func Quote(value string) string {
 	const longest = 60
+	if at := strings.LastIndex(value, "@"); at > 0 && strings.Contains(value[:at], ":") {
+		value = "..." + value[at:]
+	}
 	if runes := []rune(value); len(runes) > longest {
 		return strconv.QuoteToASCII(string(runes[:longest])) + "..."
 	}

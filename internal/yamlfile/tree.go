@@ -179,7 +179,7 @@ func (n *node) asList() []*node {
 
 // child names a field for messages. An odd key is quoted, to show what is odd about it.
 func child(field, key string) string {
-	odd := strings.ContainsFunc(key, func(r rune) bool { return r <= ' ' || r > '~' || r == '.' })
+	odd := strings.ContainsFunc(key, func(r rune) bool { return r <= ' ' || r > '~' || r == '.' || r == '@' })
 	if odd || key == "" || len(key) > 60 {
 		key = Quote(key)
 	}
