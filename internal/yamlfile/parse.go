@@ -103,6 +103,10 @@ func (d *Document) syntaxFault(text string, err error) {
 			line = t.Position.Line
 		}
 	}
+	if strings.HasPrefix(cause, "invalid header option") { // goes on to quote the value
+		d.faultAt(line, "", "not valid YAML: text follows | or >; start it on the next line, or quote the whole value")
+		return
+	}
 	d.faultAt(line, "", "not valid YAML: %s; %s", cause, syntaxFix(text, line))
 }
 

@@ -78,7 +78,7 @@ func (b *builder) build(source ast.Node, field string, depth int) *node {
 		}
 	case *ast.NullNode:
 	case *ast.LiteralNode:
-		n.kind, n.text = scalar, source.Value.Value
+		n.kind, n.text = scalar, blockText(source.Value)
 	default:
 		n.kind, n.text = scalar, source.GetToken().Value
 	}

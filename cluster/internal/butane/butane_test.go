@@ -99,6 +99,8 @@ func TestInlineKeepsItsText(t *testing.T) {
 	for written, want := range map[string]string{
 		`""`: "", `" a+b%20#\t\0 "`: " a+b%20#\t\x00 ", "1.10": "1.10", "0644": "0644", "yes": "yes", "'" + long + "'": long,
 		"|\n          é\n           # b\n\n":  "é\n # b\n",
+		"|-\n          a: \n      mode: 0644": "a: ",
+		"|\n          a \t":                   "a \t",
 		"|+\n          a\n\n":                 "a\n\n",
 		"|\n          a  \n          \tb  \n": "a  \n\tb  \n",
 		"|-\n          a\n          ---\n":    "a\n---",
@@ -165,6 +167,7 @@ func TestFaultsKeepSecrets(t *testing.T) {
 		`systemd: {units: [{name: a.service, contents: "[Service] s3cret\n"}]}`:         "contents: not a systemd unit",
 		`systemd: {units: [{name: a.service, contents: s3cret, contents_local: a}]}`:    "has both",
 		`ignition: {proxy: {http_proxy: "http://u:s3cret@h:x"}}`:                        "http_proxy: unable to parse url",
+		"passwd:\n  users:\n    - password_hash: >s3cret\n":                             "text follows | or >",
 		`passwd: {users: [{name: a, uid: s3cret}]}`:                                     "uid: must be a whole number",
 		`passwd: {users: [{name: a, password_hash: "s3cret}]}`:                          "not valid YAML",
 	} {
