@@ -55,7 +55,7 @@ func (b *Builder) build(ctx context.Context, request Request) (none imagemeta.Ma
 	if err != nil {
 		return none, err
 	}
-	folder, err := output.Open(ctx, request.Dir, b.store.Cache, func() { b.report.Note("Waiting for another build that writes to " + request.Dir) })
+	folder, err := output.Open(ctx, request.Dir, b.store.Cache, b.report.Note)
 	if err != nil {
 		return none, err
 	}

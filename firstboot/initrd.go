@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io"
+	"time"
 
 	"github.com/imgctl/imgctl/firstboot/internal/console"
 	"github.com/imgctl/imgctl/firstboot/internal/host"
@@ -18,7 +19,7 @@ func Initrd(ctx context.Context, logs io.Writer) error {
 		return errors.New("this is not an initrd: `firstbootd initrd` runs only there, during boot")
 	}
 	say := console.Open(machineRoot, logs).Say
-	err := initrd.Stage{Root: machineRoot, System: host.Linux{}, Say: say}.Run(ctx)
+	err := initrd.Stage{Root: machineRoot, System: host.Linux{}, Say: say, Pause: time.Second}.Run(ctx)
 	// Without state there is nothing to boot, and no shell to offer: keep the reason in view.
 	for err != nil {
 		say("this machine cannot boot: " + err.Error())

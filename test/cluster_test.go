@@ -62,7 +62,10 @@ func TestRunWithChecks(t *testing.T) {
 
 func TestPowerCutsDuringKubeadmInit(t *testing.T) {
 	m := newMachine(t, shippedImage(t).path("qcow2"))
-	for _, moment := range []string{"kubeadm: certs", "kubeadm: control-plane", "waiting for the API server: GET /readyz", "kubeadm: addon"} {
+	for _, moment := range []string{
+		"looking for an Ignition config", "images: importing",
+		"kubeadm: certs", "kubeadm: control-plane", "waiting for the API server: GET /readyz", "kubeadm: addon",
+	} {
 		m.boot()
 		m.await(moment)
 	}

@@ -8,9 +8,11 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"path/filepath"
 	"testing"
 
 	"github.com/imgctl/imgctl/internal/disk"
+	"github.com/imgctl/imgctl/internal/disk/disktest"
 )
 
 func TestMissingAndBadConfigsThenAGoodOne(t *testing.T) {
@@ -55,6 +57,19 @@ func TestConfigFromTheNetwork(t *testing.T) {
 	m.boot()
 	m.await("founding test")
 	wantText(t, m.said(), "the config needs the network", "name: cp1")
+}
+
+func TestConfigFromAVolume(t *testing.T) {
+	// Any volume with the label will do, so a copy of the image's own FAT partition stands in for a stick.
+	image := filepath.Join(t.TempDir(), "image.raw")
+	disktest.Run(t, "cp", "--sparse=always", shippedImage(t).path("raw"), image)
+	m := newMachine(t, image)
+	volume := fmt.Sprintf("%s@@%d", image, disk.NewLayout(disk.DefaultSlotSize).ESP.Offset)
+	disktest.Run(t, "mlabel", "-i", volume, "::CIDATA")
+	disktest.Run(t, "mcopy", "-i", volume, disktest.WriteFile(t, "user-data", m.config.Ignition), "::user-data")
+	m.config.Ignition, m.config.KernelArgs = nil, []string{"ignition.platform.id=metal"}
+	m.boot()
+	m.await("the Ignition config is applied")
 }
 
 func TestSmallDiskSaysWhatItNeeds(t *testing.T) {

@@ -1,12 +1,17 @@
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/imgctl/imgctl/internal/imagemeta"
+)
 
 func newRootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "imgctl",
 		Short:         "Bake immutable Kubernetes node images that form a cluster by themselves",
 		Example:       "  imgctl build --profile cilium-kpr\n  imgctl run --profile cilium-kpr --check",
+		Version:       imagemeta.Release,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}

@@ -20,7 +20,7 @@ func newInspectCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "inspect IMAGE",
 		Short:   "Show what a raw or qcow2 image holds",
-		Example: "  imgctl inspect out/cilium-kpr.qcow2",
+		Example: "  imgctl inspect out/cilium-kpr-amd64.qcow2",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			info, err := builder.Inspect(args[0])

@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
 
 	"github.com/imgctl/imgctl/internal/check"
@@ -60,6 +61,11 @@ func (s *runSession) boot(host vm.Host) error {
 		network = "cut off from the network"
 	}
 	s.say(fmt.Sprintf("booting %s (%s), %s", s.machine.Image, node.Accel, network))
+	if kvm, err := os.Open("/dev/kvm"); errors.Is(err, os.ErrPermission) {
+		s.say("/dev/kvm is closed to you; join the group kvm to run at full speed")
+	} else if err == nil {
+		_ = kvm.Close()
+	}
 	err = s.use(node)
 	node.Kill()
 
@@ -100,7 +106,7 @@ func (s *runSession) use(node *localcluster.Node) error {
 }
 
 func (s *runSession) keepRunning(node *localcluster.Node, kubeconfig string) error {
-	fmt.Fprintf(s.cmd.OutOrStdout(), "export KUBECONFIG='%s'\n", strings.ReplaceAll(kubeconfig, "'", `'\''`))
+	fmt.Fprintf(s.cmd.OutOrStdout(), "export KUBECONFIG=%s\n", shellescape.Quote(kubeconfig))
 	s.cmd.PrintErrln("The cluster is ready. In another terminal, paste the line above and use kubectl, or run\n" +
 		"`imgctl check --kubeconfig \"$KUBECONFIG\"`. Ctrl-C discards the cluster.")
 	<-node.Done()

@@ -19,7 +19,7 @@ func newVerifyCommand() *cobra.Command {
 		Short: "Check that a raw or qcow2 image is whole",
 		Long: "Check every byte of an image against the digests that it carries, and the file against a\n" +
 			"SHA256SUMS beside it. This finds damage; it does not prove who built the image.",
-		Example: "  imgctl verify out/cilium-kpr.qcow2",
+		Example: "  imgctl verify out/cilium-kpr-amd64.qcow2",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			report, err := builder.Verify(cmd.Context(), args[0])

@@ -1,9 +1,14 @@
 // Package imagemeta describes an image: what the builder records, and what nodes and tools read back.
 package imagemeta
 
+import "time"
+
 // APIVersion versions the documents of this package. Fields are only ever added, and readers
 // ignore those they do not know, so that an older release can read a newer one's.
 const APIVersion = "imgctl/v1"
+
+// Release is the version of imgctl. An image records it in Versions, as imgctl.
+const Release = "v0.1.0"
 
 // Kinds of document.
 const (
@@ -18,6 +23,8 @@ type Image struct {
 	Profile    string `json:"profile"`
 	Arch       string `json:"arch"`
 	Origin     string `json:"origin"`
+	// Date is that of the newest package. The time cannot be earlier.
+	Date time.Time `json:"date,omitzero"`
 	// SlotSize is the size in bytes of each slot's root partition.
 	SlotSize int64 `json:"slotSize"`
 	// Versions is keyed by component: kubernetes, containerd, cilium, kernel and so on.

@@ -14,8 +14,6 @@ const (
 	PatchesDir = "/usr/share/imgctl/patches"
 	// KubeletBasePath holds the KubeletConfiguration that a cluster's settings are laid over.
 	KubeletBasePath = "/usr/share/imgctl/kubelet.yaml"
-	// CNIPluginsDir holds the plugins that are copied to /opt/cni/bin at boot.
-	CNIPluginsDir = "/usr/lib/cni"
 )
 
 // Names of the files that a build writes beside its images.

@@ -48,14 +48,17 @@ func (s Store) ReadIndex(ctx context.Context, query Query, step *progress.Step) 
 	for _, source := range []struct{ archive, suite string }{
 		{MainArchive, query.Suite}, {MainArchive, query.Suite + "-updates"}, {SecurityArchive, query.Suite + "-security"},
 	} {
-		// Only one place is asked, so that the indexes are those that the release lists.
+		// The indexes come from where the release did, so that they are those that it lists.
 		bases := s.Mirrors.bases(source.archive, query.Now)
-		bases = bases[:min(1, len(bases))]
-		release, err := s.readRelease(ctx, bases, source.suite)
+		release, err := s.readRelease(ctx, bases[:min(1, len(bases))], source.suite)
+		if errors.Is(err, fetch.ErrNotFound) && len(bases) > 1 && source.archive == SecurityArchive {
+			bases = bases[1:]
+			release, err = s.readRelease(ctx, bases, source.suite)
+		}
 		for _, component := range []string{"main", "non-free-firmware"} {
 			if err == nil {
-				err = s.readPackages(ctx, bases, source.suite, release, component+"/binary-"+query.Arch+"/Packages.xz", step, func(name string, pkg profiles.Package) {
-					pkg.Archive, pkg.Date = source.archive, query.Now
+				err = s.readPackages(ctx, bases[:1], source.suite, release, component+"/binary-"+query.Arch+"/Packages.xz", step, func(name string, pkg profiles.Package) {
+					pkg.Archive, pkg.Date = source.archive, release.snapshotDate(query.Now)
 					index.offer(name, pkg)
 				})
 			}

@@ -44,6 +44,9 @@ func FindMirrors(mirror string, apt AptSettings) (Mirrors, error) {
 		return Mirrors{}, errors.New("the Debian mirror is not an http or https URL: give one like https://mirror.example.com/debian")
 	}
 	mirrors.URLs = map[string]string{MainArchive: mirror, SecurityArchive: mirror + "-security"}
+	if security := strings.TrimRight(os.Getenv("IMGCTL_SECURITY_MIRROR"), "/"); security != "" {
+		mirrors.URLs[SecurityArchive] = security
+	}
 	return mirrors, nil
 }
 

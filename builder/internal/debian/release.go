@@ -62,6 +62,16 @@ func (r *release) verify(keys openpgp.EntityList, suite string, now time.Time, i
 	return nil
 }
 
+// snapshotDate is a time at which the snapshot service held this release: it takes some hours to
+// notice one, and a mirror may be days behind.
+func (r *release) snapshotDate(now time.Time) time.Time {
+	published, err := time.Parse(time.RFC1123, r.fields["Date"])
+	if noticed := published.Add(24 * time.Hour).UTC(); err == nil && noticed.Before(now) {
+		return noticed
+	}
+	return now
+}
+
 // index returns where an index lies below the suite's folder, and its digest.
 func (r *release) index(name string) (fetch.File, bool) {
 	for line := range strings.Lines(r.fields["SHA256"]) {

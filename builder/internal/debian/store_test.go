@@ -3,10 +3,12 @@ package debian
 import (
 	"archive/tar"
 	"bytes"
+	"maps"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/imgctl/imgctl/builder/internal/tree"
 	"github.com/imgctl/imgctl/internal/progress"
@@ -97,6 +99,22 @@ func TestDroppedPackageComesFromTheSnapshot(t *testing.T) {
 
 	a.files["/snapshot/debian-security/20300304T050607Z/pool/tool_1.deb"] = deb
 	check(t, a.fetch(index, "tool"))
+}
+
+func TestMirrorWithoutSecurityUpdatesTakesThemFromTheSnapshot(t *testing.T) {
+	a := newArchive(t)
+	a.add(SecurityArchive, "tool", "1", "")
+	a.publish(a.key, func(release string) string { return "Date: Tue, 01 Jan 2030 10:00:00 UTC\n" + release })
+	for path, data := range maps.Clone(a.files) {
+		if rest, ok := strings.CutPrefix(path, "/debian-security/"); ok {
+			delete(a.files, path)
+			a.files["/snapshot/debian-security/20300304T050607Z/"+rest] = data
+		}
+	}
+	index, err := a.store.ReadIndex(t.Context(), a.query(), new(progress.Step))
+	if date := index["tool"].Date.Format(time.RFC3339); err != nil || date != "2030-01-02T10:00:00Z" {
+		t.Errorf("the package is dated %s, error %v", date, err)
+	}
 }
 
 func TestCachedPackagesNeedNoMirror(t *testing.T) {

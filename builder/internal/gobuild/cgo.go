@@ -3,7 +3,8 @@ package gobuild
 import (
 	"os"
 	"path/filepath"
-	"strings"
+
+	"al.essio.dev/pkg/shellescape"
 
 	"github.com/imgctl/imgctl/builder/internal/hosttool"
 )
@@ -34,11 +35,8 @@ func (c CCompiler) install(workspace string) ([]string, error) {
 			"-B"+dir+"/", "-B"+c.Compiler.Dir+"/usr/lib/gcc/"+gccDir+"/", "-B"+c.Sysroot.Dir+"/usr/lib/"+target+"/").Argv,
 	}
 	for name, argv := range scripts {
-		script := "#!/bin/sh\nexec"
-		for _, arg := range argv {
-			script += " '" + strings.ReplaceAll(arg, "'", `'\''`) + "'"
-		}
-		if err := os.WriteFile(filepath.Join(dir, name), []byte(script+" \"$@\"\n"), 0o755); err != nil {
+		script := "#!/bin/sh\nexec " + shellescape.QuoteCommand(argv) + " \"$@\"\n"
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(script), 0o755); err != nil {
 			return nil, err
 		}
 	}

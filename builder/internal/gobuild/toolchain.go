@@ -24,14 +24,18 @@ import (
 // Host names the build host in a lock's toolchain sums.
 const Host = "linux-" + recipe.Arch
 
-const toolchainModule = "golang.org/toolchain"
+const (
+	toolchainModule = "golang.org/toolchain"
+	// toolchainModSum is the hash of that module's go.mod, which is the same one line in every release.
+	toolchainModSum = "h1:8wlg68NqwW7eMnI1aABk/C2pDYXj8mrMY4TyRfiLeS0="
+)
 
 var (
 	// goSettings are taken from `go env`. None changes what is compiled.
 	goSettings = []string{"GOAUTH", "GOCACHE", "GOINSECURE", "GOMODCACHE", "GONOPROXY", "GONOSUMDB", "GOPATH", "GOPRIVATE", "GOPROXY", "GOSUMDB"}
-	// hostSettings are taken from the environment, for reaching the network.
+	// hostSettings are taken from the environment, for reaching the network and limiting how many compilers run.
 	hostSettings = []string{
-		"HOME", "NETRC", "SSL_CERT_DIR", "SSL_CERT_FILE",
+		"GOMAXPROCS", "HOME", "NETRC", "SSL_CERT_DIR", "SSL_CERT_FILE",
 		"HTTP_PROXY", "HTTPS_PROXY", "NO_PROXY", "http_proxy", "https_proxy", "no_proxy",
 	}
 )
@@ -52,14 +56,14 @@ func Open(ctx context.Context, store *cache.Cache, pin profiles.Toolchain) (*Too
 		return nil, err
 	}
 	if len(pin.Sums) == 0 {
-		_, sum, err := downloadToolchain(ctx, pin.Version, settings["GOMODCACHE"])
+		_, sum, err := downloadToolchain(ctx, pin, settings["GOMODCACHE"])
 		if err != nil {
 			return nil, err
 		}
 		pin.Sums = map[string]string{Host: sum}
 	}
 	root, err := store.Ensure(ctx, "go", cache.Key(pin.Version, pin.Sums[Host]), func(dir string) error {
-		archive, sum, err := downloadToolchain(ctx, pin.Version, settings["GOMODCACHE"])
+		archive, sum, err := downloadToolchain(ctx, pin, settings["GOMODCACHE"])
 		if err != nil {
 			return err
 		}
@@ -92,18 +96,18 @@ func (t *Toolchain) command(workspace string, args ...string) hosttool.Command {
 	}
 }
 
-// hostGo runs the user's go command with the user's settings, outside any module.
-func hostGo(ctx context.Context, toolchain string, args ...string) ([]byte, error) {
+// hostGo runs the user's go command with the user's settings.
+func hostGo(ctx context.Context, dir, toolchain string, args ...string) ([]byte, error) {
 	program, err := exec.LookPath("go")
 	if err != nil {
 		return nil, fmt.Errorf("building from source needs Go: install it and put it on PATH (%w)", err)
 	}
 	env := append(os.Environ(), "GOTOOLCHAIN="+toolchain, "GOFLAGS=-mod=mod", "GOWORK=off", "GO111MODULE=on")
-	return hosttool.Command{Argv: append([]string{program}, args...), Dir: "/", Env: env}.Run(ctx)
+	return hosttool.Command{Argv: append([]string{program}, args...), Dir: dir, Env: env}.Run(ctx)
 }
 
 func readSettings(ctx context.Context) (settings map[string]string, err error) {
-	out, err := hostGo(ctx, "local", append([]string{"env", "-json"}, goSettings...)...)
+	out, err := hostGo(ctx, "/", "local", append([]string{"env", "-json"}, goSettings...)...)
 	if err == nil {
 		err = json.Unmarshal(out, &settings)
 	}
@@ -112,19 +116,41 @@ func readSettings(ctx context.Context) (settings map[string]string, err error) {
 
 func toolchainVersion(release string) string { return "v0.0.1-" + release + "." + Host }
 
-func downloadToolchain(ctx context.Context, release, modCache string) (archive, sum string, err error) {
+func downloadToolchain(ctx context.Context, pin profiles.Toolchain, modCache string) (archive, sum string, err error) {
+	release := pin.Version
 	archive = filepath.Join(modCache, "cache", "download", toolchainModule, "@v", toolchainVersion(release)+".zip")
-	// Switching to a release downloads it, unless the host's own go is that release.
-	for _, args := range [][]string{{"version"}, {"mod", "download", toolchainModule + "@" + toolchainVersion(release)}} {
-		if _, missing := os.Stat(archive); missing == nil {
-			break
-		}
-		if err := retry(ctx, func() error { _, err := hostGo(ctx, release, args...); return err }); err != nil {
-			return "", "", fmt.Errorf("get %s: %w", release, explain(err))
-		}
+	missing := func() bool { _, err := os.Stat(archive); return err != nil }
+	// Switching to a release downloads it, unless the host's go is that release or GOSUMDB is off.
+	if missing() {
+		err = retry(ctx, func() error { _, err := hostGo(ctx, "/", release, "version"); return err })
+	}
+	if missing() && ctx.Err() == nil {
+		err = retry(ctx, func() error { return downloadAsModule(ctx, pin) })
+	}
+	if err != nil {
+		return "", "", fmt.Errorf("get %s: %w", release, explain(err))
 	}
 	sum, err = dirhash.HashZip(archive, dirhash.Hash1)
 	return archive, sum, err
+}
+
+// downloadAsModule needs no checksum database if the pin has a sum: go takes it from go.sum.
+func downloadAsModule(ctx context.Context, pin profiles.Toolchain) error {
+	dir, err := os.MkdirTemp("", "imgctl-go-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	version := toolchainVersion(pin.Version)
+	files := map[string][]byte{"go.mod": []byte("module download\n")}
+	if sum := pin.Sums[Host]; sum != "" {
+		files["go.sum"] = fmt.Appendf(nil, "%[1]s %[2]s %[3]s\n%[1]s %[2]s/go.mod %[4]s\n", toolchainModule, version, sum, toolchainModSum)
+	}
+	if err := writeFiles(dir, files); err != nil {
+		return err
+	}
+	_, err = hostGo(ctx, dir, "local", "mod", "download", toolchainModule+"@"+version)
+	return err
 }
 
 // unzipToolchain unpacks the checked archive rather than trusting the module cache's copy.

@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"al.essio.dev/pkg/shellescape"
 	"golang.org/x/mod/semver"
 
 	"github.com/imgctl/imgctl/builder/internal/gobuild"
@@ -74,7 +75,7 @@ func Check(book *recipe.Book, profile *profiles.Profile, lock *profiles.Lock) er
 		return nil
 	}
 	return profileError{fmt.Errorf("the lock of profile %s is stale:\n  %s\nRun `imgctl lock --profile %s`, which keeps every pin that still fits",
-		profile.Name, strings.Join(reasons, "\n  "), cmp.Or(profile.Path, profile.Name))}
+		profile.Name, strings.Join(reasons, "\n  "), shellescape.Quote(cmp.Or(profile.Path, profile.Name)))}
 }
 
 // without lists the names that are not among others.

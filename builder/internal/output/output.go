@@ -31,6 +31,7 @@ const (
 type Folder struct {
 	dir, stampPath string
 	lock           *flock.Flock
+	note           func(string)
 }
 
 // stamp remembers, in the cache, what was last written to a folder and from which inputs.
@@ -41,8 +42,9 @@ type stamp struct {
 	Files map[string]string `json:"files"`
 }
 
-// Open makes the folder, and calls waiting if another build has to finish with it first.
-func Open(ctx context.Context, dir string, store *cache.Cache, waiting func()) (*Folder, error) {
+// Open makes the folder, and waits if another build has to finish with it first. note receives
+// remarks for the user.
+func Open(ctx context.Context, dir string, store *cache.Cache, note func(string)) (*Folder, error) {
 	dir, err := filepath.Abs(dir)
 	if err == nil {
 		err = os.MkdirAll(dir, 0o755)
@@ -53,13 +55,13 @@ func Open(ctx context.Context, dir string, store *cache.Cache, waiting func()) (
 	lock := flock.New(dir, flock.SetFlag(os.O_RDONLY))
 	free, err := lock.TryLock()
 	if err == nil && !free {
-		waiting()
+		note("Waiting for another build that writes to " + dir)
 		_, err = lock.TryLockContext(ctx, lockPoll)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("lock the output folder: %w", err)
 	}
-	return &Folder{dir: dir, stampPath: filepath.Join(store.Dir(), "outputs", cache.Key(dir)), lock: lock}, nil
+	return &Folder{dir: dir, stampPath: filepath.Join(store.Dir(), "outputs", cache.Key(dir)), lock: lock, note: note}, nil
 }
 
 // Close lets other builds use the folder.
@@ -67,9 +69,8 @@ func (f *Folder) Close() error { return f.lock.Close() }
 
 // Current returns the folder's manifest if it holds the formats, untouched, from the same inputs.
 func (f *Folder) Current(inputs string, formats []string) (imagemeta.Manifest, bool) {
-	var last stamp
-	data, err := os.ReadFile(f.stampPath)
-	if err != nil || json.Unmarshal(data, &last) != nil || last.Inputs != inputs {
+	last := f.lastStamp()
+	if last.Inputs != inputs {
 		return imagemeta.Manifest{}, false
 	}
 	for name, state := range last.Files {
@@ -81,6 +82,31 @@ func (f *Folder) Current(inputs string, formats []string) (imagemeta.Manifest, b
 		_, ok := last.Manifest.File(format)
 		return !ok
 	})
+}
+
+// lastStamp is empty if there is none to be read.
+func (f *Folder) lastStamp() (last stamp) {
+	if data, err := os.ReadFile(f.stampPath); err != nil || json.Unmarshal(data, &last) != nil {
+		return stamp{}
+	}
+	return last
+}
+
+// carryOver lists the other formats of the same image that the folder holds, and points out those
+// of an earlier image, which look just as current.
+func (f *Folder) carryOver(manifest imagemeta.Manifest) (files []imagemeta.File) {
+	last := f.lastStamp()
+	for _, file := range last.Manifest.Files {
+		_, rebuilt := manifest.File(file.Format)
+		switch {
+		case rebuilt || last.Manifest.Image.Profile != manifest.Image.Profile || f.state(file.Name) != last.Files[file.Name]:
+		case last.Manifest.RootHash == manifest.RootHash:
+			files = append(files, file)
+		default:
+			f.note(fmt.Sprintf("%s holds an earlier image: remove it, or build it again with --format %s", filepath.Join(f.dir, file.Name), file.Format))
+		}
+	}
+	return files
 }
 
 func (f *Folder) state(name string) string {
@@ -104,6 +130,8 @@ func (f *Folder) Publish(inputs string, write func(staging string) (imagemeta.Ma
 	if err != nil {
 		return manifest, err
 	}
+	kept := f.carryOver(manifest)
+	manifest.Files = slices.SortedFunc(slices.Values(slices.Concat(manifest.Files, kept)), func(a, b imagemeta.File) int { return strings.Compare(a.Name, b.Name) })
 	names, err := writeListings(staging, manifest)
 	if err != nil {
 		return manifest, err
@@ -116,8 +144,10 @@ func (f *Folder) Publish(inputs string, write func(staging string) (imagemeta.Ma
 	}
 	last := stamp{Inputs: inputs, Manifest: manifest, Files: map[string]string{}}
 	for _, name := range names {
-		if err := os.Rename(filepath.Join(staging, name), filepath.Join(f.dir, name)); err != nil {
-			return manifest, err
+		if !slices.ContainsFunc(kept, func(file imagemeta.File) bool { return file.Name == name }) {
+			if err := os.Rename(filepath.Join(staging, name), filepath.Join(f.dir, name)); err != nil {
+				return manifest, err
+			}
 		}
 		last.Files[name] = f.state(name)
 	}

@@ -62,10 +62,25 @@ func TestCurrentNeedsSameInputsFormatsAndFiles(t *testing.T) {
 	}
 }
 
+func TestOtherFormatsStayListedOnlyForTheSameImage(t *testing.T) {
+	for rootHash, listed := range map[string]bool{"": true, "newer": false} {
+		folder, _ := published(t)
+		warned := false
+		folder.note = func(string) { warned = true }
+		manifest, err := folder.Publish("inputs", func(staging string) (imagemeta.Manifest, error) {
+			return imagemeta.Manifest{RootHash: rootHash, Files: []imagemeta.File{{Name: "a.qcow2", Format: "qcow2"}}},
+				os.WriteFile(filepath.Join(staging, "a.qcow2"), nil, 0o644)
+		})
+		if _, ok := manifest.File("raw"); err != nil || ok != listed || warned == listed {
+			t.Errorf("root hash %q: listed %v, warned %v, error %v", rootHash, ok, warned, err)
+		}
+	}
+}
+
 func TestSecondBuildWaitsForTheFolder(t *testing.T) {
 	folder, store := published(t)
 	waited := false
-	second, err := Open(t.Context(), folder.dir, store, func() { waited = folder.Close() == nil })
+	second, err := Open(t.Context(), folder.dir, store, func(string) { waited = folder.Close() == nil })
 	if err != nil || !waited || second.Close() != nil {
 		t.Errorf("waited: %v, error %v", waited, err)
 	}

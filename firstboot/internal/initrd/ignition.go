@@ -41,32 +41,9 @@ func deliveryOn(platform string) string {
 	case "qemu":
 		return "-fw_cfg name=opt/com.coreos/config,file=FILE"
 	case "metal":
-		return "the kernel argument ignition.config.url=URL"
+		return "the file user-data on a FAT volume labelled CIDATA, such as a USB stick"
 	}
 	return "the machine's user data"
-}
-
-func (s Stage) fetch(ctx context.Context, platform string) error {
-	// Drivers for network links and config drives have only now come within reach.
-	err := errors.Join(
-		s.run(ctx, "udevadm", "control", "--reload"),
-		s.run(ctx, "udevadm", "trigger", "--action=add", "--subsystem-match=pci", "--subsystem-match=virtio",
-			"--subsystem-match=vmbus", "--subsystem-match=xen", "--subsystem-match=usb"))
-	if err != nil {
-		return err
-	}
-	if err := s.ignition(ctx, platform, "fetch-offline"); err != nil || !s.Root.Exists(needNetPath) {
-		return err
-	}
-	s.Say("first boot: the config needs the network; waiting for DHCP")
-	// Ignition keeps trying while the links come up.
-	if err := s.run(ctx, "systemctl", "start", "systemd-network-generator.service", "systemd-networkd.service", "systemd-resolved.service"); err != nil {
-		return err
-	}
-	if s.Root.Exists(fetchedPath) {
-		return nil
-	}
-	return s.ignition(ctx, platform, "fetch")
 }
 
 func (s Stage) apply(ctx context.Context, platform string) error {

@@ -5,9 +5,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
+	"slices"
+	"time"
 
 	"github.com/imgctl/imgctl/firstboot/internal/host"
+	"github.com/imgctl/imgctl/firstboot/internal/state"
 	"github.com/imgctl/imgctl/internal/nodeconfig"
 )
 
@@ -30,6 +34,8 @@ type Stage struct {
 	Root   host.Root
 	System Runner
 	Say    func(string)
+	// Pause is the unit of all waiting.
+	Pause time.Duration
 }
 
 // Run returns an error only if the machine cannot boot. A config that cannot be applied is left for
@@ -44,7 +50,7 @@ func (s Stage) Run(ctx context.Context) error {
 	if err := s.mountState(ctx); err != nil {
 		return err
 	}
-	if s.Root.Exists(provisionedPath) {
+	if s.mayBeProvisioned() {
 		return s.mountEtc(ctx)
 	}
 	if err := s.mountClearedEtc(ctx); err != nil {
@@ -60,6 +66,14 @@ func (s Stage) Run(ctx context.Context) error {
 		return err
 	}
 	return errors.Join(s.mountClearedEtc(ctx), s.Root.WriteFile(nodeconfig.ProblemPath, []byte(problem.Error()+"\n"), 0o644))
+}
+
+// mayBeProvisioned errs on the side of keeping /etc, which holds the cluster's keys.
+func (s Stage) mayBeProvisioned() bool {
+	return slices.ContainsFunc([]string{provisionedPath, sysroot + state.Path}, func(path string) bool {
+		_, err := os.Lstat(s.Root.Path(path))
+		return !errors.Is(err, fs.ErrNotExist)
+	})
 }
 
 func (s Stage) mountClearedEtc(ctx context.Context) error {

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"github.com/imgctl/imgctl/firstboot/internal/host"
+	"github.com/imgctl/imgctl/firstboot/internal/state"
 	"github.com/imgctl/imgctl/internal/disk"
 	"github.com/imgctl/imgctl/internal/imagemeta"
 	"github.com/imgctl/imgctl/internal/nodeconfig"
@@ -28,6 +29,7 @@ type machine struct {
 	root          host.Root
 	fetched, node string
 	failing       string
+	outages       int
 	failure       error
 	calls         []string
 }
@@ -35,7 +37,7 @@ type machine struct {
 func newMachine(t *testing.T) *machine {
 	m := &machine{t: t, root: host.Root(t.TempDir()), fetched: goodConfig, node: goodNode, failure: errors.New("Full config: SECRET")}
 	for path, text := range map[string]string{
-		"/sys/block/dm-0/dm/name": "root\n", "/sys/block/sdb/size": "41943040\n", "/sys/class/dmi/id/sys_vendor": "QEMU\n",
+		"/sys/block/dm-0/dm/name": "root\n", "/sys/block/sdb/size": "41943040\n", "/sys/bus/acpi/devices/QEMU0002:00/hid": "",
 		"/sys/block/sda/sda7/partition": "7", "/sys/block/sdb/sdb3/partition": "3", "/sys/block/sdb/sdb7/partition": "7",
 		sysroot + imagemeta.ImagePath: `{"slotSize":4294967296}`, sysroot + "/var/lost+found": "",
 	} {
@@ -59,6 +61,12 @@ func (m *machine) Run(_ context.Context, program string, args ...string) ([]byte
 	call := program + " " + strings.Join(args, " ")
 	m.calls = append(m.calls, call)
 	switch {
+	case strings.Contains(call, "--stage=fetch") && m.outages > 0:
+		m.write(needNetPath, "")
+		if strings.Contains(call, "--stage=fetch ") {
+			m.outages--
+			return []byte("CRITICAL : Ignition failed: unable to fetch resource in time"), m.failure
+		}
 	case strings.Contains(call, "--stage=fetch"):
 		m.write(fetchedPath, m.fetched)
 	case strings.Contains(call, "--stage=files"):
@@ -126,6 +134,34 @@ func TestBadConfigLeavesNothingAndTheNextBootTakesAGoodOne(t *testing.T) {
 	}
 }
 
+func TestNodeThatLostItsMarkerKeepsItsEtc(t *testing.T) {
+	m := newMachine(t)
+	m.write(sysroot+state.Path, "{}")
+	m.write(etcDir+"/upper/kubernetes/pki/ca.key", "")
+	if _, err := m.boot(); err != nil || m.called("ignition") || !m.root.Exists(etcDir+"/upper/kubernetes/pki/ca.key") {
+		t.Errorf("error %v, calls %q", err, m.calls)
+	}
+}
+
+func TestFetchOutlastsAnOutage(t *testing.T) {
+	m := newMachine(t)
+	m.outages = 3
+	if problem, err := m.boot(); problem != "" || err != nil || m.outages != 0 || !m.called("systemd-networkd") {
+		t.Errorf("problem %q, error %v, calls %q", problem, err, m.calls)
+	}
+}
+
+func TestConfigOnAVolumeIsOfferedToIgnition(t *testing.T) {
+	m := newMachine(t)
+	m.write("/dev/disk/by-label/cidata", "")
+	m.write(volumeDir+"/user-data", "#cloud-config\n")
+	m.write(volumeDir+"/vendor-data", "\ufeff"+goodConfig+"\r\n")
+	err := Stage{Root: m.root, System: m}.offerVolume(t.Context(), "metal")
+	if offered, _ := m.root.ReadFile(offeredPath); err != nil || string(offered) != goodConfig {
+		t.Errorf("offered %q, error %v", offered, err)
+	}
+}
+
 func TestSmallDiskIsRefusedBeforePartitioning(t *testing.T) {
 	m := newMachine(t)
 	m.write("/sys/block/sdb/size", "16777216\n")
@@ -135,18 +171,18 @@ func TestSmallDiskIsRefusedBeforePartitioning(t *testing.T) {
 }
 
 func TestRepairedStateBootsAndDamagedStateIsLeftAlone(t *testing.T) {
-	for status, boots := range map[string]bool{"1": true, "4": false} {
+	for status, boots := range map[string]bool{"exit 1": true, "exit 4": false, "kill -9 $$": false} {
 		m := newMachine(t)
-		m.failing, m.failure = "e2fsck", exec.Command("sh", "-c", "exit "+status).Run()
+		m.failing, m.failure = "e2fsck", exec.Command("sh", "-c", status).Run()
 		if _, err := m.boot(); (err == nil) != boots || m.called("/sysroot/var") != boots {
-			t.Errorf("e2fsck exits %s: error %v", status, err)
+			t.Errorf("e2fsck does %s: error %v", status, err)
 		}
 	}
 }
 
 func TestPlatform(t *testing.T) {
 	for want, files := range map[string]map[string]string{
-		"metal":     {"/sys/class/dmi/id/sys_vendor": "Dell Inc.\n"},
+		"qemu":      {"/sys/class/dmi/id/sys_vendor": "Red Hat\n"},
 		"openstack": {"/sys/class/dmi/id/product_name": "OpenStack Nova\n"},
 		"proxmoxve": {"/proc/cmdline": "ro ignition.platform.id=aws ignition.platform.id=proxmoxve\n"},
 	} {

@@ -2,8 +2,7 @@ package initrd
 
 import "strings"
 
-// platformHints maps what firmware says of a machine to Ignition's platforms. QEMU comes last,
-// because clouds are built on it.
+// platformHints maps what firmware says of a machine to Ignition's platforms.
 var platformHints = []struct{ field, prefix, platform string }{
 	{"sys_vendor", "Amazon EC2", "aws"},
 	{"chassis_asset_tag", "7783-7084-3265-9085-8269-3286-77", "azure"},
@@ -11,19 +10,11 @@ var platformHints = []struct{ field, prefix, platform string }{
 	{"sys_vendor", "Hetzner", "hetzner"},
 	{"product_name", "OpenStack", "openstack"},
 	{"sys_vendor", "VMware", "vmware"},
-	{"sys_vendor", "QEMU", "qemu"},
 }
 
 // platform says where Ignition looks for the config. One image serves all, so it is detected.
 func (s Stage) platform() string {
-	cmdline, _ := s.Root.ReadFile("/proc/cmdline") // What cannot be read gives no hint.
-	var named string
-	for arg := range strings.FieldsSeq(string(cmdline)) {
-		if value, ok := strings.CutPrefix(arg, "ignition.platform.id="); ok {
-			named = value
-		}
-	}
-	if named != "" {
+	if named := s.kernelArg("ignition.platform.id"); named != "" {
 		return named
 	}
 	for _, hint := range platformHints {
@@ -31,5 +22,20 @@ func (s Stage) platform() string {
 			return hint.platform
 		}
 	}
+	// Distributions put their own name on QEMU's machines, but its config device stays.
+	if s.Root.Exists("/sys/bus/acpi/devices/QEMU0002:00") {
+		return "qemu"
+	}
 	return "metal"
+}
+
+// kernelArg returns an argument's last value, which is the one that counts.
+func (s Stage) kernelArg(name string) (last string) {
+	cmdline, _ := s.Root.ReadFile("/proc/cmdline") // What cannot be read sets nothing.
+	for arg := range strings.FieldsSeq(string(cmdline)) {
+		if value, ok := strings.CutPrefix(arg, name+"="); ok {
+			last = value
+		}
+	}
+	return last
 }

@@ -8,10 +8,13 @@ import (
 	"github.com/imgctl/imgctl/firstboot/internal/host"
 )
 
-const maxReasonLength = 300
+const (
+	maxReasons      = 4
+	maxReasonLength = 300
+)
 
 var (
-	faultLine = regexp.MustCompile(`(?m)^(?:ERROR    : |CRITICAL : Ignition failed: )(.*)`)
+	faultLine = regexp.MustCompile(`(?m)^(?:ERROR    : |CRITICAL : Ignition failed: |INFO     : .*GET error: )(.*)`)
 	// Ignition quotes sources and command lines, which may hold a file's contents, a signed
 	// address or a password hash.
 	confidential = []struct {
@@ -39,5 +42,6 @@ func reasons(log string) string {
 	if len(found) == 0 {
 		return "it gave no reason; check ignition.platform.id"
 	}
-	return strings.Join(slices.Compact(found), "; ")
+	found = slices.Compact(found)
+	return strings.Join(found[max(0, len(found)-maxReasons):], "; ")
 }

@@ -54,7 +54,7 @@ func (s Stage) mountState(ctx context.Context) error {
 		s.Say("the state partition was not grown: " + repartErr.Error())
 	}
 	err = s.run(ctx, "e2fsck", "-p", device)
-	if exit, ok := errors.AsType[*exec.ExitError](err); err != nil && (!ok || exit.ExitCode() > fsckRepaired) {
+	if exit, ok := errors.AsType[*exec.ExitError](err); err != nil && (!ok || !exit.Exited() || exit.ExitCode() > fsckRepaired) {
 		return fmt.Errorf("the state partition is damaged: %w\nBoot a rescue system and run e2fsck on %s", err, device)
 	}
 	if err := s.run(ctx, "mount", "-t", "ext4", "-o", "noatime", device, sysroot+"/var"); err != nil {
