@@ -16,8 +16,6 @@ const (
 	KubeletBasePath = "/usr/share/imgctl/kubelet.yaml"
 	// CABundlePath holds the image's trusted CAs, from which the bundle in /etc is made at every boot.
 	CABundlePath = "/usr/share/imgctl/ca-certificates.crt"
-	// CNIPluginsDir holds the plugins that are copied to /opt/cni/bin at boot.
-	CNIPluginsDir = "/usr/lib/cni"
 )
 
 // Names of the files that a build writes beside its images.
