@@ -20,9 +20,10 @@ var lasting = regexp.MustCompile(`config is not valid|config version|not a confi
 
 // fetch leaves the config, with all that it refers to merged in, at fetchedPath.
 func (s Stage) fetch(ctx context.Context, platform string) error {
-	// Drivers for network links and config drives have only now come within reach.
+	// Drivers for network links and config drives have only now come within reach. udev would
+	// not notice the new module index by itself, as all files of an image have the same time.
 	err := errors.Join(
-		s.run(ctx, "udevadm", "control", "--reload"),
+		s.run(ctx, "systemctl", "restart", "systemd-udevd.service"),
 		s.run(ctx, "udevadm", "trigger", "--action=add", "--subsystem-match=pci", "--subsystem-match=virtio",
 			"--subsystem-match=vmbus", "--subsystem-match=xen", "--subsystem-match=usb"))
 	if err == nil {
