@@ -37,7 +37,7 @@ func Daemon(ctx context.Context, logs io.Writer) error {
 	node := &steps.Node{
 		Root: machineRoot, System: host.Linux{}, Transport: kube.Transport,
 		Store: in.store, Progress: sequence.New(in.store, say),
-		Config: in.config, Image: in.image, NotBefore: in.notBefore,
+		Config: in.config, Secrets: in.secrets, Image: in.image, NotBefore: in.notBefore,
 	}
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", ":"+strconv.Itoa(nodeapi.Port))
 	if err != nil {
@@ -52,9 +52,7 @@ func Daemon(ctx context.Context, logs io.Writer) error {
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error { return api.Serve(ctx, listener) })
 	group.Go(func() error {
-		if node.Progress.Run(ctx, node.Steps()) == nil {
-			say(fmt.Sprintf("node %s is ready", in.store.Get().Name))
-		}
+		node.Run(ctx, func() { say(fmt.Sprintf("node %s is ready", in.store.Get().Name)) })
 		return nil
 	})
 	return group.Wait()

@@ -24,6 +24,7 @@ const provideConfig = "Make a config with `imgctl ignition --role control-plane`
 // inputs is what the daemon cannot start without.
 type inputs struct {
 	config     nodeconfig.Config
+	secrets    nodeconfig.Secrets
 	credential pki.Credential
 	notBefore  time.Time
 	image      imagemeta.Image
@@ -48,6 +49,9 @@ func loadInputs(root host.Root) (inputs, error) {
 	var in inputs
 	if err := in.loadConfig(root); err != nil {
 		return in, err
+	}
+	if err := in.loadSecrets(root); err != nil {
+		return in, fmt.Errorf("this node's config is bad: %s: %w", nodeconfig.SecretsPath, err)
 	}
 	if err := in.loadCredential(root); err != nil {
 		return in, fmt.Errorf("this node's config is bad: its credential cannot be used: %w\n%s", err, provideConfig)
@@ -87,6 +91,17 @@ func (in *inputs) loadConfig(root host.Root) error {
 		return fmt.Errorf("this node's config is bad: %s: %w", nodeconfig.Path, err)
 	}
 	return nil
+}
+
+func (in *inputs) loadSecrets(root host.Root) error {
+	data, err := root.ReadFile(nodeconfig.SecretsPath)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	if err == nil {
+		in.secrets, err = nodeconfig.ParseSecrets(data)
+	}
+	return err
 }
 
 func (in *inputs) loadCredential(root host.Root) error {

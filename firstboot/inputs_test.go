@@ -61,6 +61,7 @@ func TestBadInputsAreRepeatedWithTheirCure(t *testing.T) {
 		{nodeconfig.Path, "", "this node has no config", "imgctl ignition"},
 		{nodeconfig.Path, "password: hunter2", "not JSON", "imgctl ignition"},
 		{nodeconfig.Path, strings.Replace(goodConfig, "lab", "prod", 1), "it is for a control-plane of lab", "imgctl ignition"},
+		{nodeconfig.SecretsPath, `{"httpProxy": hunter2}`, nodeconfig.SecretsPath, "imgctl ignition"},
 		{nodeconfig.KeyPath, "hunter2", "credential cannot be used", "imgctl ignition"},
 		{nodeconfig.ProblemPath, "It is Butane.\nTranslate it.", "It is Butane.", "Translate it."},
 		{imagemeta.ImagePath, "", "does not describe itself", "build it again"},

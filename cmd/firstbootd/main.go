@@ -26,10 +26,12 @@ func run(args []string) int {
 		err = firstboot.Daemon(ctx, os.Stderr)
 	case "balancer":
 		err = firstboot.Balancer(ctx, os.Stderr)
+	case "host":
+		err = firstboot.HostSetup(ctx, os.Stderr)
 	case "initrd":
 		err = firstboot.Initrd(ctx, os.Stderr)
 	default:
-		fmt.Fprintln(os.Stderr, "usage: firstbootd [balancer | initrd]\nIt is started by the units of an imgctl image.")
+		fmt.Fprintln(os.Stderr, "usage: firstbootd [balancer | host | initrd]\nIt is started by the units of an imgctl image.")
 		return 2
 	}
 	if err != nil {

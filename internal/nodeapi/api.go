@@ -25,6 +25,8 @@ const (
 	ProbeImageAnnotation = "imgctl/probe-image"
 	// MachineAnnotation holds Status.MachineID.
 	MachineAnnotation = "imgctl/machine-id"
+	// RevisionAnnotation holds Status.Revision.
+	RevisionAnnotation = "imgctl/revision"
 )
 
 // Status says how far a node has come since it booted.
@@ -38,6 +40,8 @@ type Status struct {
 	// Addresses holds one address for each of the cluster's families, the primary one first.
 	Addresses []netip.Addr `json:"addresses,omitempty"`
 	Image     Image        `json:"image"`
+	// Revision is the hash of the Kubernetes settings that the node has written.
+	Revision string `json:"revision,omitempty"`
 
 	Step    Step   `json:"step"`
 	Waiting string `json:"waiting,omitempty"`

@@ -22,11 +22,17 @@ type candidate struct {
 }
 
 // ChooseAddresses picks an address for each of the cluster's families, in the order of the
-// service ranges, as the API server demands.
-func ChooseAddresses(links []host.Link, network nodeconfig.Network) ([]netip.Addr, error) {
+// service ranges, as the API server demands. Those of current that a link still has are kept.
+func ChooseAddresses(links []host.Link, config nodeconfig.Config, current []netip.Addr) ([]netip.Addr, error) {
 	var chosen []netip.Addr
-	for _, services := range network.ServiceCIDRs {
-		addr, err := chooseAddress(links, network, services.Addr().Is6())
+	lost := Missing(links, current)
+	for _, services := range config.Network.ServiceCIDRs {
+		ipv6 := services.Addr().Is6()
+		if i := slices.IndexFunc(current, func(a netip.Addr) bool { return a.Is6() == ipv6 && !slices.Contains(lost, a) }); i >= 0 {
+			chosen = append(chosen, current[i])
+			continue
+		}
+		addr, err := chooseAddress(links, config, ipv6)
 		if err != nil {
 			return nil, err
 		}
@@ -35,18 +41,22 @@ func ChooseAddresses(links []host.Link, network nodeconfig.Network) ([]netip.Add
 	return chosen, nil
 }
 
-func chooseAddress(links []host.Link, network nodeconfig.Network, ipv6 bool) (netip.Addr, error) {
+func chooseAddress(links []host.Link, config nodeconfig.Config, ipv6 bool) (netip.Addr, error) {
+	network, static := config.Network, StaticAddresses(config)
 	var candidates []candidate
 	for _, link := range links {
 		for _, prefix := range link.Addresses {
-			if prefix.Addr().Is6() == ipv6 {
+			if prefix.Addr().Is6() == ipv6 && prefix.Addr() != config.ControlPlane.VIP {
 				candidates = append(candidates, candidate{link, prefix})
 			}
 		}
 	}
-	wanted := "an IPv4 address"
+	wanted, source := "an IPv4 address", " from DHCP"
 	if ipv6 {
-		wanted = "an IPv6 address"
+		wanted, source = "an IPv6 address", " from a router or DHCP"
+	}
+	if !slices.ContainsFunc(static, func(a netip.Addr) bool { return a.Is6() == ipv6 }) {
+		wanted += source
 	}
 	ranges := slices.DeleteFunc(slices.Clone(network.NodeCIDRs), func(p netip.Prefix) bool { return p.Addr().Is6() != ipv6 })
 	if len(ranges) > 0 {
@@ -56,6 +66,11 @@ func chooseAddress(links []host.Link, network nodeconfig.Network, ipv6 bool) (ne
 		})
 	} else {
 		candidates = preferDefaultRoute(candidates)
+	}
+	// A router hands out addresses unasked, also to a link that has been given one.
+	leased := func(c candidate) bool { return !slices.Contains(static, c.prefix.Addr()) }
+	if given := slices.DeleteFunc(slices.Clone(candidates), leased); len(given) > 0 {
+		candidates = given
 	}
 
 	switch len(candidates) {
@@ -98,6 +113,25 @@ func checkOverlap(c candidate, network nodeconfig.Network) error {
 		}
 	}
 	return nil
+}
+
+// StaticAddresses returns the addresses that a config gives to its interfaces.
+func StaticAddresses(config nodeconfig.Config) []netip.Addr {
+	var addrs []netip.Addr
+	for _, iface := range config.Interfaces {
+		for _, prefix := range iface.Addresses {
+			addrs = append(addrs, prefix.Addr())
+		}
+	}
+	return addrs
+}
+
+// Missing returns those of addrs that no link has.
+func Missing(links []host.Link, addrs []netip.Addr) []netip.Addr {
+	return slices.DeleteFunc(slices.Clone(addrs), func(addr netip.Addr) bool {
+		_, ok := LinkOf(links, addr)
+		return ok
+	})
 }
 
 // LinkOf returns the link that holds addr.

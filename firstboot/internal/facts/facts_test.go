@@ -44,7 +44,7 @@ func TestChooseAddresses(t *testing.T) {
 		"no links":               {nil, "", v4, "no link has a carrier"},
 		"overlap":                {[]host.Link{link("eno1", "10.0.4.5/8")}, "", v4, "10.0.0.0/8 on eno1, overlaps"},
 	} {
-		addrs, err := ChooseAddresses(tc.links, nodeconfig.Network{NodeCIDRs: prefixes(tc.nodes), ServiceCIDRs: prefixes(tc.services)})
+		addrs, err := ChooseAddresses(tc.links, nodeconfig.Config{Network: nodeconfig.Network{NodeCIDRs: prefixes(tc.nodes), ServiceCIDRs: prefixes(tc.services)}}, nil)
 		got := fmt.Sprint(addrs)
 		if err != nil {
 			got = err.Error()
@@ -62,5 +62,24 @@ func TestUnusableHostnames(t *testing.T) {
 				t.Errorf("%q gave the name %q", hostname, name)
 			}
 		}
+	}
+}
+
+func TestTheVIPIsNeverChosen(t *testing.T) {
+	config := nodeconfig.Config{Network: nodeconfig.Network{NodeCIDRs: prefixes("192.0.2.0/24"), ServiceCIDRs: prefixes("10.96.0.0/12")}}
+	config.ControlPlane.VIP = netip.MustParseAddr("192.0.2.10")
+	links := []host.Link{link("eno1", "192.0.2.10/32 192.0.2.21/24"), link("eno2", "203.0.113.21/24", 100)}
+	if addrs, err := ChooseAddresses(links, config, nil); fmt.Sprint(addrs) != "[192.0.2.21]" {
+		t.Errorf("got %v, %v", addrs, err)
+	}
+}
+
+func TestAStaticAddressBeatsAnAdvertisedOne(t *testing.T) {
+	config := nodeconfig.Config{
+		Network:    nodeconfig.Network{ServiceCIDRs: prefixes("fd00::/108")},
+		Interfaces: []nodeconfig.Interface{{Name: "eno1", Addresses: prefixes("2001:db8::21/64")}},
+	}
+	if addrs, err := ChooseAddresses([]host.Link{link("eno1", "2001:db8::5054:ff:fe00:21/64 2001:db8::21/64")}, config, nil); fmt.Sprint(addrs) != "[2001:db8::21]" {
+		t.Errorf("got %v, %v", addrs, err)
 	}
 }

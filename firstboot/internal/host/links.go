@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"net"
 	"net/netip"
+	"slices"
+	"strings"
 
 	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
@@ -25,7 +27,8 @@ type DefaultRoute struct {
 	Metric int
 }
 
-// Links lists the machine's links, without loopback and the members of bonds and bridges.
+// Links lists the machine's links, without loopback, the members of bonds and bridges, and the pod
+// network's own.
 func (Linux) Links() ([]Link, error) {
 	all, err := netlink.LinkList()
 	if err != nil {
@@ -38,7 +41,7 @@ func (Linux) Links() ([]Link, error) {
 	var links []Link
 	for _, l := range all {
 		attrs := l.Attrs()
-		if attrs.RawFlags&(unix.IFF_LOOPBACK|unix.IFF_LOWER_UP) != unix.IFF_LOWER_UP || attrs.MasterIndex != 0 {
+		if attrs.RawFlags&(unix.IFF_LOOPBACK|unix.IFF_LOWER_UP) != unix.IFF_LOWER_UP || attrs.MasterIndex != 0 || ofPodNetwork(attrs.Name) {
 			continue
 		}
 		addrs, err := netlink.AddrList(l, netlink.FAMILY_ALL)
@@ -53,13 +56,18 @@ func (Linux) Links() ([]Link, error) {
 	return links, nil
 }
 
+// ofPodNetwork knows Cilium's links. One of them has an address, which is not the machine's.
+func ofPodNetwork(name string) bool {
+	return strings.HasPrefix(name, "cilium_") || strings.HasPrefix(name, "lxc")
+}
+
 func usable(addrs []netlink.Addr) []netip.Prefix {
 	var prefixes []netip.Prefix
 	for _, a := range addrs {
 		addr, _ := netip.AddrFromSlice(a.IP)
 		addr = addr.Unmap()
 		passing := addr.Is6() && a.Flags&(unix.IFA_F_TEMPORARY|unix.IFA_F_TENTATIVE|unix.IFA_F_DADFAILED|unix.IFA_F_DEPRECATED) != 0
-		if addr.IsGlobalUnicast() && a.Scope == unix.RT_SCOPE_UNIVERSE && !passing {
+		if addr.IsGlobalUnicast() && a.Scope <= unix.RT_SCOPE_SITE && !passing {
 			bits, _ := a.Mask.Size()
 			prefixes = append(prefixes, netip.PrefixFrom(addr, bits))
 		}
@@ -74,7 +82,9 @@ func defaultsVia(index int, routes []netlink.Route) []DefaultRoute {
 		if route.Dst != nil {
 			bits, _ = route.Dst.Mask.Size()
 		}
-		if bits == 0 && route.LinkIndex == index {
+		// Two routers make one route with two hops, and no link of its own.
+		hop := slices.ContainsFunc(route.MultiPath, func(h *netlink.NexthopInfo) bool { return h.LinkIndex == index })
+		if bits == 0 && (route.LinkIndex == index || hop) {
 			defaults = append(defaults, DefaultRoute{IPv6: route.Family == netlink.FAMILY_V6, Metric: route.Priority})
 		}
 	}

@@ -19,6 +19,21 @@ func (r Root) Path(path string) string { return filepath.Join(string(r), path) }
 // ReadFile reads a file of the machine.
 func (r Root) ReadFile(path string) ([]byte, error) { return os.ReadFile(r.Path(path)) }
 
+// ReadFiles reads the files of a folder, by name.
+func (r Root) ReadFiles(dir string) (map[string][]byte, error) {
+	entries, err := os.ReadDir(r.Path(dir))
+	if err != nil {
+		return nil, err
+	}
+	files := map[string][]byte{}
+	for _, entry := range entries {
+		if files[entry.Name()], err = r.ReadFile(dir + "/" + entry.Name()); err != nil {
+			return nil, err
+		}
+	}
+	return files, nil
+}
+
 // Exists reports whether path leads anywhere, following links.
 func (r Root) Exists(path string) bool {
 	_, err := os.Stat(r.Path(path))

@@ -5,6 +5,7 @@ import (
 	"net"
 	"net/netip"
 	"os"
+	"runtime"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -15,6 +16,9 @@ type System interface {
 	// Run runs a program and returns its standard output.
 	Run(ctx context.Context, program string, args ...string) ([]byte, error)
 	Links() ([]Link, error)
+	Ports() ([]Port, error)
+	// Capacity returns the number of CPUs and the bytes of memory.
+	Capacity() (cpus int, memory int64, err error)
 	// Resolve returns the addresses of a DNS name.
 	Resolve(ctx context.Context, name string) ([]netip.Addr, error)
 	Hostname() (string, error)
@@ -46,3 +50,12 @@ func (Linux) SetClock(t time.Time) error {
 
 // Sync flushes every file system.
 func (Linux) Sync() { unix.Sync() }
+
+// Capacity counts as the kubelet does: the memory is MemTotal.
+func (Linux) Capacity() (cpus int, memory int64, err error) {
+	var info unix.Sysinfo_t
+	if err := unix.Sysinfo(&info); err != nil {
+		return 0, 0, err
+	}
+	return runtime.NumCPU(), int64(info.Totalram) * int64(info.Unit), nil
+}

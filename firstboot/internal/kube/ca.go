@@ -25,17 +25,22 @@ const (
 	backdate = 24 * time.Hour
 )
 
-// CA is the cluster's Kubernetes CA.
+// CA is the cluster's Kubernetes CA, or its etcd's.
 type CA struct {
 	Certificate *x509.Certificate
 	key         crypto.PrivateKey
 }
 
 // LoadCA reads the CA of a control plane.
-func LoadCA(root host.Root) (CA, error) {
-	pair, err := tls.LoadX509KeyPair(root.Path(PKIDir+"/ca.crt"), root.Path(PKIDir+"/ca.key"))
+func LoadCA(root host.Root) (CA, error) { return loadCA(root, "Kubernetes", PKIDir) }
+
+// LoadEtcdCA reads the CA that etcd trusts.
+func LoadEtcdCA(root host.Root) (CA, error) { return loadCA(root, "etcd", PKIDir+"/etcd") }
+
+func loadCA(root host.Root, name, dir string) (CA, error) {
+	pair, err := tls.LoadX509KeyPair(root.Path(dir+"/ca.crt"), root.Path(dir+"/ca.key"))
 	if err != nil {
-		return CA{}, fmt.Errorf("read the Kubernetes CA in %s: %w", PKIDir, err)
+		return CA{}, fmt.Errorf("read the %s CA in %s: %w", name, dir, err)
 	}
 	return CA{Certificate: pair.Leaf, key: pair.PrivateKey}, nil
 }

@@ -32,6 +32,7 @@ type Client struct {
 }
 
 // Transport returns a transport with a certificate of its own from ca, which is never stored.
+// It uses no proxy, whatever the environment says.
 func Transport(ca CA) (http.RoundTripper, error) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
@@ -80,9 +81,13 @@ func (c *Client) Apply(ctx context.Context, path string, object []byte) error {
 	return err
 }
 
-// Annotate sets annotations on an object that exists.
-func (c *Client) Annotate(ctx context.Context, path string, annotations map[string]string) error {
-	patch, err := json.Marshal(Object{Metadata: Metadata{Annotations: annotations}})
+// Mark adds labels and annotations to an object that exists.
+func (c *Client) Mark(ctx context.Context, path string, labels, annotations map[string]string) error {
+	return c.merge(ctx, path, Object{Metadata: Metadata{Labels: labels, Annotations: annotations}})
+}
+
+func (c *Client) merge(ctx context.Context, path string, fields any) error {
+	patch, err := json.Marshal(fields)
 	if err != nil {
 		return err
 	}

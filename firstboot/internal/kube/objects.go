@@ -3,6 +3,7 @@ package kube
 import (
 	"cmp"
 	"fmt"
+	"net/netip"
 	"slices"
 
 	"github.com/imgctl/imgctl/firstboot/internal/host"
@@ -15,9 +16,11 @@ type Object struct {
 
 // Metadata is an object's metadata.
 type Metadata struct {
-	Name        string            `json:"name,omitempty"`
-	Labels      map[string]string `json:"labels,omitempty"`
-	Annotations map[string]string `json:"annotations,omitempty"`
+	Name string `json:"name,omitempty"`
+	// ResourceVersion makes a patch fail if the object has changed since it was read.
+	ResourceVersion string            `json:"resourceVersion,omitempty"`
+	Labels          map[string]string `json:"labels,omitempty"`
+	Annotations     map[string]string `json:"annotations,omitempty"`
 }
 
 // List is a list of objects.
@@ -28,6 +31,7 @@ type List[T any] struct {
 // Node is a Node.
 type Node struct {
 	Status struct {
+		Addresses  []struct{ Address string }               `json:"addresses"`
 		Conditions []struct{ Type, Status, Message string } `json:"conditions"`
 		NodeInfo   struct {
 			BootID string `json:"bootID"`
@@ -50,6 +54,16 @@ func (n Node) NotReady(bootID string) string {
 		}
 	}
 	return "the kubelet has not reported since this boot"
+}
+
+// Shows reports whether the node lists all of addrs.
+func (n Node) Shows(addrs []netip.Addr) bool {
+	for _, addr := range addrs {
+		if !slices.Contains(n.Status.Addresses, struct{ Address string }{addr.String()}) {
+			return false
+		}
+	}
+	return true
 }
 
 // Pod is a Pod.

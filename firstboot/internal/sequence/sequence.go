@@ -29,7 +29,11 @@ func (e stuckError) Unwrap() error { return e.error }
 // Stuck marks an error that only the operator can cure.
 func Stuck(err error) error { return stuckError{err} }
 
-// Run runs the steps in order. It returns nil when all have passed, or else when ctx ends.
+// ErrRestart is what a step returns when the outcome of an earlier one no longer holds.
+var ErrRestart = errors.New("the steps must start again")
+
+// Run runs the steps in order. It returns nil when all have passed, ErrRestart when one does, or
+// else when ctx ends.
 func (p *Progress) Run(ctx context.Context, steps []Step) error {
 	for i, step := range steps {
 		p.begin(nodeapi.Step{Number: i + 1, Total: len(steps), Name: step.Name})
@@ -37,6 +41,9 @@ func (p *Progress) Run(ctx context.Context, steps []Step) error {
 			err := step.Run(ctx)
 			if ctx.Err() != nil {
 				return ctx.Err()
+			}
+			if errors.Is(err, ErrRestart) {
+				return ErrRestart
 			}
 			if err == nil {
 				err = p.forgetError(step.Name)

@@ -31,9 +31,15 @@ type State struct {
 	MachineID string       `json:"machineID"`
 	Name      string       `json:"name"`
 	Addresses []netip.Addr `json:"addresses"`
+	// MovedFrom holds the former addresses, until nothing in the cluster names them any more.
+	MovedFrom []netip.Addr `json:"movedFrom"`
+	// Revision is that of the Kubernetes files on disk.
+	Revision string `json:"revision"`
+	// OtherControlPlanes says that the API server listed some when it was last asked.
+	OtherControlPlanes bool `json:"otherControlPlanes"`
 	// Cluster is set before anything is done for that cluster, and never changes.
 	Cluster *Cluster `json:"cluster"`
-	// Done names the work that is on disk and is never repeated.
+	// Done names the work that is on disk. Only a change of address has some of it done again.
 	Done []string `json:"done"`
 	// FirstError stays until its step passes.
 	FirstError *StepError `json:"firstError"`

@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/netip"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/imgctl/imgctl/firstboot/internal/facts"
@@ -16,21 +18,23 @@ const (
 	addressLimit = 3 * time.Minute
 	// linkGrace is how long other links get to find an address, once one link has.
 	linkGrace = 15 * time.Second
+	// staticGrace is the same for a link with a static address, which lacks only a carrier.
+	staticGrace = 45 * time.Second
+	// moveGrace is how long a member's address gets to come back, once there is another.
+	moveGrace = time.Minute
 )
 
-// address picks the node's addresses. They are final once it is a member, since certificates and
-// etcd's membership hold them.
+// address picks the node's addresses. A member keeps them for as long as it has them, since
+// certificates and etcd's membership hold them.
 func (n *Node) address(ctx context.Context) error {
-	check := n.keptAddresses
+	check := n.keepAddresses()
 	if n.Store.Get().Cluster == nil {
 		check = n.chooseAddresses()
 	}
 	if err := n.Progress.Await(ctx, addressLimit, check); err != nil {
 		return err
 	}
-	for _, addr := range n.Store.Get().Addresses {
-		n.Progress.Detail(addr.String())
-	}
+	n.Progress.Detail(list(n.Store.Get().Addresses))
 	return nil
 }
 
@@ -41,7 +45,7 @@ func (n *Node) chooseAddresses() func() (string, error) {
 		if err != nil {
 			return "", err
 		}
-		addrs, err := facts.ChooseAddresses(links, n.Config.Network)
+		addrs, err := facts.ChooseAddresses(links, n.Config, nil)
 		if errors.Is(err, facts.ErrNoAddress) {
 			return err.Error(), nil
 		}
@@ -51,24 +55,67 @@ func (n *Node) chooseAddresses() func() (string, error) {
 		if firstSeen.IsZero() {
 			firstSeen = time.Now()
 		}
-		// Otherwise the choice would go to whichever DHCP server answered first.
-		bare := slices.IndexFunc(links, func(l host.Link) bool { return len(l.Addresses) == 0 })
-		if bare >= 0 && len(n.Config.Network.NodeCIDRs) == 0 && time.Since(firstSeen) < linkGrace {
-			return links[bare].Name + " to get an address too", nil
+		if late := n.lateLink(links, time.Since(firstSeen)); late != "" {
+			return late, nil
 		}
 		return "", n.Store.Update(func(s *state.State) { s.Addresses = addrs })
 	}
 }
 
-func (n *Node) keptAddresses() (string, error) {
-	links, err := n.System.Links()
-	if err != nil {
-		return "", err
+// lateLink names what could still change the choice, which would else go to the fastest link.
+func (n *Node) lateLink(links []host.Link, waited time.Duration) string {
+	if len(n.Config.Network.NodeCIDRs) > 0 {
+		return ""
 	}
-	for _, addr := range n.Store.Get().Addresses {
-		if _, ok := facts.LinkOf(links, addr); !ok {
-			return fmt.Sprintf("%s, which the cluster knows this node by (%s); reserve it for this machine in DHCP", addr, facts.Describe(links)), nil
+	if missing := facts.Missing(links, facts.StaticAddresses(n.Config)); len(missing) > 0 && waited < staticGrace {
+		return "the link of " + list(missing) + " to come up too"
+	}
+	if bare := slices.IndexFunc(links, func(l host.Link) bool { return len(l.Addresses) == 0 }); bare >= 0 && waited < linkGrace {
+		return links[bare].Name + " to get an address too"
+	}
+	return ""
+}
+
+// keepAddresses waits for the recorded addresses, or for others that stay long enough to move to.
+func (n *Node) keepAddresses() func() (string, error) {
+	var (
+		offered []netip.Addr
+		since   time.Time
+	)
+	return func() (string, error) {
+		links, err := n.System.Links()
+		if err != nil {
+			return "", err
 		}
+		current := n.Store.Get().Addresses
+		lost := facts.Missing(links, current)
+		if len(lost) == 0 {
+			return "", nil
+		}
+		wanted := list(lost) + ", which the cluster knows this node by"
+		if obstacle := n.moveObstacle(lost); obstacle != "" {
+			return fmt.Sprintf("%s (%s); %s", wanted, facts.Describe(links), obstacle), nil
+		}
+		addrs, err := facts.ChooseAddresses(links, n.Config, current)
+		if !slices.Equal(addrs, offered) {
+			offered, since = addrs, time.Now()
+		}
+		switch {
+		case errors.Is(err, facts.ErrNoAddress):
+			return fmt.Sprintf("%s, or else %v", wanted, err), nil
+		case err != nil:
+			return fmt.Sprintf("%s; it cannot move, as %v", wanted, err), nil
+		case time.Since(since) < moveGrace:
+			return fmt.Sprintf("%s; unless that is back within %s, the cluster moves to %s", wanted, moveGrace, list(addrs)), nil
+		}
+		return "", n.recordMove(addrs)
 	}
-	return "", nil
+}
+
+func list(addrs []netip.Addr) string {
+	texts := make([]string, len(addrs))
+	for i, addr := range addrs {
+		texts[i] = addr.String()
+	}
+	return strings.Join(texts, ", ")
 }

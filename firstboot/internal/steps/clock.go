@@ -21,7 +21,8 @@ func (n *Node) clock(ctx context.Context) error {
 		return err
 	}
 	// Once they are dated, a time server that is down must not keep a rebooted node from being ready.
-	if n.Config.Time.WaitForSync && !n.Store.Get().IsDone(formed) {
+	known := n.Store.Get()
+	if n.Config.Time.WaitForSync && (!known.IsDone(formed) || n.moving() && !known.IsDone(filesMoved)) {
 		if err := n.Progress.Await(ctx, syncLimit, n.synced); err != nil {
 			return err
 		}

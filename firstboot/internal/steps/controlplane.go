@@ -66,7 +66,7 @@ func (n *Node) connect() error {
 	if err != nil {
 		return err
 	}
-	n.api = kube.NewClient(n.apiServer().String(), transport)
+	n.api, n.connectedAt = kube.NewClient(n.apiServer().String(), transport), time.Now()
 	return nil
 }
 

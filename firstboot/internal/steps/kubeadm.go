@@ -8,9 +8,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/imgctl/imgctl/firstboot/internal/balancer"
 	"github.com/imgctl/imgctl/firstboot/internal/kube"
-	"github.com/imgctl/imgctl/internal/imagemeta"
 	"github.com/imgctl/imgctl/manifests"
 )
 
@@ -33,9 +31,8 @@ type phase struct {
 	before func(context.Context) error
 }
 
-var filePhases = []phase{
-	{command: "preflight"},
-	{command: "certs all", writes: []string{kube.PKIDir}},
+// configPhases write what a control plane needs besides its certificates.
+var configPhases = []phase{
 	{command: "kubeconfig all", writes: []string{
 		adminConfig, kubernetesDir + "/super-admin.conf", kubernetesDir + "/kubelet.conf",
 		kubernetesDir + "/controller-manager.conf", kubernetesDir + "/scheduler.conf",
@@ -46,48 +43,50 @@ var filePhases = []phase{
 	}},
 	// The unit's conditions keep this from starting the kubelet while its files are unsynced.
 	{command: "kubelet-start", writes: []string{
-		kubeletDir + "/config.yaml", kubeletDir + "/instance-config.yaml", kubeletDir + "/kubeadm-flags.env",
+		kubeletConfigPath, kubeletDir + "/instance-config.yaml", kubeletDir + "/kubeadm-flags.env",
 	}},
 }
 
 // kubeadm runs the phases that are not yet recorded. It leaves out bootstrap-token, and also
 // kubelet-finalize, so that kubelet.conf keeps a credential for repairKubeletKeys to fall back on.
 func (n *Node) kubeadm(ctx context.Context) error {
-	if err := n.writeInputs(); err != nil {
+	if err := n.writeInputs(ctx); err != nil {
 		return err
 	}
 	if err := n.forwardIPv6(); err != nil {
 		return err
 	}
-	if err := n.runPhases(ctx, filePhases); err != nil {
+	err := n.runPhases(ctx, append([]phase{
+		{command: "preflight"},
+		// A component's own file, such as an OIDC CA, may lie in that folder too.
+		{command: "certs all", writes: []string{kube.PKIDir}, before: n.writeFiles},
+	}, configPhases...))
+	if err != nil {
+		return err
+	}
+	if err := n.moveFiles(ctx); err != nil {
 		return err
 	}
 	if err := n.startControlPlane(ctx); err != nil {
 		return err
 	}
-	return n.runPhases(ctx, []phase{
+	err = n.runPhases(ctx, []phase{
 		{command: "upload-config all"},
 		{command: "mark-control-plane", before: n.awaitRegistration},
 		{command: "addon coredns", before: n.prepareAddons},
 	})
+	if err != nil {
+		return err
+	}
+	return n.moveCluster(ctx)
 }
 
 func (n *Node) runPhases(ctx context.Context, phases []phase) error {
 	for _, p := range phases {
-		words := strings.Fields(p.command)
-		err := n.once("kubeadm/"+words[0], func() error {
-			n.Progress.Detail(words[0])
-			if err := n.Root.Remove(p.writes...); err != nil {
-				return err
-			}
-			if p.before != nil {
-				if err := p.before(ctx); err != nil {
-					return err
-				}
-			}
-			args := append(append([]string{"init", "phase"}, words...), "--config", manifests.KubeadmConfigPath)
-			_, err := n.System.Run(ctx, "kubeadm", args...)
-			return err
+		name, _, _ := strings.Cut(p.command, " ")
+		err := n.once("kubeadm/"+name, func() error {
+			n.Progress.Detail(name)
+			return n.runPhase(ctx, p)
 		})
 		if err != nil {
 			return err
@@ -96,25 +95,17 @@ func (n *Node) runPhases(ctx context.Context, phases []phase) error {
 	return nil
 }
 
-// writeInputs writes what kubeadm, Helm and the balancer read.
-func (n *Node) writeInputs() error {
-	return n.once("inputs", func() error {
-		base, err := n.Root.ReadFile(imagemeta.KubeletBasePath)
-		if err != nil {
+func (n *Node) runPhase(ctx context.Context, p phase) error {
+	if err := n.Root.Remove(p.writes...); err != nil {
+		return err
+	}
+	if p.before != nil {
+		if err := p.before(ctx); err != nil {
 			return err
 		}
-		known := n.Store.Get()
-		files, err := manifests.Files(manifests.Node{Config: n.Config, Image: n.Image, KubeletBase: base, Name: known.Name, Addresses: known.Addresses})
-		if err != nil {
-			return err
-		}
-		for _, file := range files {
-			if err := n.Root.WriteFile(file.Path, file.Data, file.Mode); err != nil {
-				return err
-			}
-		}
-		return balancer.WriteServers(n.Root, []netip.AddrPort{n.apiServer()})
-	})
+	}
+	_, err := n.System.Run(ctx, "kubeadm", slices.Concat([]string{"init", "phase"}, strings.Fields(p.command), []string{"--config", manifests.KubeadmConfigPath})...)
+	return err
 }
 
 // forwardIPv6 does for a cluster that uses IPv6 what the image does for IPv4. kubeadm insists on it.

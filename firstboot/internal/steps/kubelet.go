@@ -12,7 +12,10 @@ import (
 	"github.com/imgctl/imgctl/firstboot/internal/host"
 )
 
-const kubeletDir = "/var/lib/kubelet"
+const (
+	kubeletDir        = "/var/lib/kubelet"
+	kubeletConfigPath = kubeletDir + "/config.yaml"
+)
 
 // repairKubeletKeys removes the key pairs that a power cut left unreadable. The kubelet does not
 // sync them and will not start with them; without them, it makes new ones.
@@ -21,6 +24,7 @@ func (n *Node) repairKubeletKeys() error {
 	for _, pair := range [][2]string{
 		{dir + "kubelet.crt", dir + "kubelet.key"},
 		{dir + "kubelet-client-current.pem", dir + "kubelet-client-current.pem"},
+		{servingCertPath, servingCertPath},
 	} {
 		cert, key := pair[0], pair[1]
 		if !n.Root.Exists(cert) && !n.Root.Exists(key) {
@@ -39,7 +43,13 @@ func (n *Node) repairKubeletKeys() error {
 // awaitKubelet waits for something that the kubelet brings about. The machine has no shell, so
 // when that takes too long, the error carries the kubelet's own.
 func (n *Node) awaitKubelet(ctx context.Context, limit time.Duration, waitingFor func() string) error {
-	if err := n.Progress.Await(ctx, limit, func() (string, error) { return waitingFor(), nil }); err != nil {
+	err := n.Progress.Await(ctx, limit, func() (string, error) {
+		if err := n.tend(ctx, busyTendEvery); err != nil {
+			return "", err
+		}
+		return waitingFor(), nil
+	})
+	if err != nil {
 		return fmt.Errorf("%w%s", err, n.lastLogged(ctx, "kubelet.service"))
 	}
 	return nil

@@ -41,13 +41,16 @@ func (n *Node) name(ctx context.Context) error {
 }
 
 func (n *Node) chooseName(ctx context.Context) (string, error) {
+	if n.Config.Name != "" {
+		return n.Config.Name, nil
+	}
 	links, err := n.System.Links()
 	if err != nil {
 		return "", err
 	}
 	link, ok := facts.LinkOf(links, n.Store.Get().Addresses[0])
 	if !ok {
-		return "", fmt.Errorf("the node lost its address %s (%s); check the link, or reboot to choose again", n.Store.Get().Addresses[0], facts.Describe(links))
+		return "", fmt.Errorf("the node lost its address %s (%s); check the link", n.Store.Get().Addresses[0], facts.Describe(links))
 	}
 	name := facts.NameFromMAC(link.MAC)
 	if len(link.MAC) == 0 {

@@ -8,6 +8,7 @@ import (
 
 	"github.com/imgctl/imgctl/firstboot/internal/kube"
 	"github.com/imgctl/imgctl/internal/nodeapi"
+	"github.com/imgctl/imgctl/manifests"
 )
 
 const (
@@ -15,7 +16,8 @@ const (
 	readyLimit = 10 * time.Minute
 )
 
-// ready publishes what tools need to know of the node, and waits until Kubernetes calls it Ready.
+// ready publishes what tools need to know of the node, and waits until Kubernetes calls it Ready
+// and can reach its kubelet.
 func (n *Node) ready(ctx context.Context) error {
 	bootID, err := n.Root.ReadFile(bootIDPath)
 	if err != nil {
@@ -25,10 +27,16 @@ func (n *Node) ready(ctx context.Context) error {
 		return err
 	}
 	annotations := map[string]string{nodeapi.MachineAnnotation: n.Store.Get().MachineID}
+	if revision := n.Store.Get().Revision; revision != "" {
+		annotations[nodeapi.RevisionAnnotation] = revision
+	}
 	if probe, ok := n.Image.Containers["probe"]; ok {
 		annotations[nodeapi.ProbeImageAnnotation] = probe.Reference()
 	}
-	if err := n.api.Annotate(ctx, n.nodePath(), annotations); err != nil {
+	if err := n.api.Mark(ctx, n.nodePath(), manifests.NodeLabels(n.Config), annotations); err != nil {
+		return err
+	}
+	if err := n.countControlPlanes(ctx); err != nil {
 		return err
 	}
 	err = n.awaitKubelet(ctx, readyLimit, func() string {
@@ -45,7 +53,10 @@ func (n *Node) ready(ctx context.Context) error {
 		}
 		return "the node to be Ready: " + reason
 	})
-	// Cilium has just written its plugin and the plugin's config.
+	if err == nil {
+		err = n.awaitServingCert(ctx)
+	}
+	// Cilium has just written its plugin and the plugin's config, and the kubelet its key.
 	n.System.Sync()
 	return err
 }

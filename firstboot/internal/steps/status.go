@@ -11,6 +11,7 @@ func (n *Node) Status() nodeapi.Status {
 	status.Cluster, status.Role = n.Config.Cluster, string(n.Config.Role)
 	status.MachineID, status.Name, status.Addresses = known.MachineID, known.Name, known.Addresses
 	status.Image = nodeapi.Image{Profile: n.Image.Profile, Arch: n.Image.Arch, Versions: n.Image.Versions}
+	status.Revision = known.Revision
 	if known.Cluster != nil {
 		status.ClusterID = known.Cluster.ID
 	}

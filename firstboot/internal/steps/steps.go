@@ -25,28 +25,32 @@ type Node struct {
 	Store    *state.Store
 	Progress *sequence.Progress
 
-	Config nodeconfig.Config
-	Image  imagemeta.Image
+	Config  nodeconfig.Config
+	Secrets nodeconfig.Secrets
+	Image   imagemeta.Image
 	// NotBefore is a time that is known to have passed.
 	NotBefore time.Time
-	// Transport reaches the API server.
+	// Transport reaches the API server, or etcd.
 	Transport func(kube.CA) (http.RoundTripper, error)
 
-	api *kube.Client
+	api                   *kube.Client
+	connectedAt, tendedAt time.Time
+	// What the last look at the kubelet's certificate requests came to.
+	approveErr error
+	refusals   []string
 }
 
-// Steps returns the steps, in order.
-func (n *Node) Steps() []sequence.Step {
+func (n *Node) steps() []sequence.Step {
 	return []sequence.Step{
 		{Name: "identity", Run: n.identity},
 		{Name: "address", Run: n.address},
-		{Name: "name", Run: n.name},
-		{Name: "clock", Run: n.clock},
-		{Name: "images", Run: n.images},
-		{Name: "cluster", Run: n.cluster},
-		{Name: "kubeadm", Run: n.kubeadm},
-		{Name: "cilium", Run: n.cilium},
-		{Name: "node", Run: n.ready},
+		{Name: "name", Run: n.tended(n.name)},
+		{Name: "clock", Run: n.tended(n.clock)},
+		{Name: "images", Run: n.tended(n.images)},
+		{Name: "cluster", Run: n.tended(n.cluster)},
+		{Name: "kubeadm", Run: n.tended(n.kubeadm)},
+		{Name: "cilium", Run: n.tended(n.cilium)},
+		{Name: "node", Run: n.tended(n.ready)},
 	}
 }
 

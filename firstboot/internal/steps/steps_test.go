@@ -55,6 +55,7 @@ func TestPowerCutAtAnyMoment(t *testing.T) {
 				return
 			}
 			before, ca, data := m.node.Store.Get(), m.read(kube.PKIDir+"/ca.crt"), m.read(etcdData+"/wal")
+			key := m.read(encryptionKeyPath)
 			if m.ran("kubeadm") && before.Cluster == nil {
 				t.Errorf("moment %d: kubeadm ran before the cluster was recorded", moment)
 			}
@@ -65,6 +66,9 @@ func TestPowerCutAtAnyMoment(t *testing.T) {
 			}
 			if before.Cluster != nil && *before.Cluster != *after.Cluster {
 				t.Errorf("moment %d: cluster %v became %v", moment, before.Cluster, after.Cluster)
+			}
+			if key != "" && m.read(encryptionKeyPath) != key {
+				t.Errorf("moment %d: the encryption key was made again", moment)
 			}
 			if before.IsDone(formed) && (m.read(kube.PKIDir+"/ca.crt") != ca || m.read(etcdData+"/wal") != data) {
 				t.Errorf("moment %d: a formed cluster lost its CA or its data", moment)
@@ -102,9 +106,14 @@ func TestRefusals(t *testing.T) {
 		"other cluster": {true, func(m *machine) { m.config.Cluster = "prod" }, "belongs to cluster lab", true},
 		"lost etcd":     {true, func(m *machine) { m.must(m.root.Remove(etcdData)) }, "would make an empty cluster", true},
 		"lost state":    {true, func(m *machine) { m.must(m.root.Remove(state.Path)) }, "holds a cluster", true},
-		"new address": {true, func(m *machine) {
-			m.links = func() []host.Link { return []host.Link{link("192.0.2.99/24")} }
-		}, "192.0.2.21, which the cluster knows this node by", false},
+		"several peers": {false, func(m *machine) { m.config.ControlPlane.Peers = []string{"192.0.2.21", "192.0.2.22"} }, "more than one is not supported by this release", true},
+		"no DHCP":       {false, func(m *machine) { m.lease("") }, "an IPv4 address from DHCP, but no link has one (eno1 has no address)", false},
+		"another machine's config": {false, func(m *machine) { m.config.Name, m.config.MACs = "cp2", []string{"52:54:00:00:00:22"} },
+			"52:54:00:00:00:22 (the machine has eno1 52:54:00:00:00:21): this config is for another machine, cp2", false},
+		"absent link": {false, func(m *machine) {
+			m.config.Interfaces = []nodeconfig.Interface{{Name: "lan", MAC: "52:54:00:00:00:22"}}
+		},
+			"52:54:00:00:00:22, for interface lan (the machine has eno1 52:54:00:00:00:21)", false},
 	} {
 		t.Run(name, func(t *testing.T) {
 			simulate(t, func(t *testing.T, m *machine) {
@@ -118,7 +127,7 @@ func TestRefusals(t *testing.T) {
 				if err == nil || status.Ready || !strings.Contains(status.FirstError, tc.want) || !m.said(tc.want) || status.Stuck != tc.stuck {
 					t.Errorf("got %v and %+v, want %q", err, status, tc.want)
 				}
-				if m.ran("kubeadm") || m.kubelet || m.read(etcdData+"/wal") != data {
+				if m.ran("kubeadm") || m.ran("start kubelet") || m.read(etcdData+"/wal") != data {
 					t.Errorf("it went ahead: %q", m.commands)
 				}
 				if _, err := m.node.CA(); !tc.formed {

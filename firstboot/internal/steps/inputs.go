@@ -1,0 +1,118 @@
+package steps
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"io/fs"
+	"net/netip"
+	"os"
+	"strings"
+
+	"github.com/imgctl/imgctl/firstboot/internal/balancer"
+	"github.com/imgctl/imgctl/firstboot/internal/sequence"
+	"github.com/imgctl/imgctl/firstboot/internal/state"
+	"github.com/imgctl/imgctl/internal/imagemeta"
+	"github.com/imgctl/imgctl/manifests"
+)
+
+// What is recorded of the inputs.
+const (
+	inputsWritten = "inputs"
+	keyMade       = "encryption-key"
+)
+
+const (
+	encryptionKeyPath = "/var/lib/imgctl/encryption.key"
+
+	unitsDir = "/etc/systemd/system/"
+	// staleUnits exists while systemd or containerd lags behind unitsDir. A reboot cures both.
+	staleUnits = "/run/imgctl/stale-units"
+)
+
+// writeInputs writes what kubeadm, the components, Helm and the balancer read.
+func (n *Node) writeInputs(ctx context.Context) error {
+	return n.once(inputsWritten, func() error { return n.writeFiles(ctx) })
+}
+
+func (n *Node) writeFiles(ctx context.Context) error {
+	node, err := n.describe()
+	if err != nil {
+		return err
+	}
+	files, err := manifests.Files(node)
+	if err != nil {
+		return err
+	}
+	for _, file := range files {
+		if err := n.writeChanged(file); err != nil {
+			return err
+		}
+	}
+	if err := n.reloadUnits(ctx); err != nil {
+		return err
+	}
+	if err := balancer.WriteServers(n.Root, []netip.AddrPort{n.apiServer()}); err != nil {
+		return err
+	}
+	return n.Store.Update(func(s *state.State) { s.Revision = manifests.Revision(node) })
+}
+
+// describe gathers all that the node's files depend on.
+func (n *Node) describe() (manifests.Node, error) {
+	known := n.Store.Get()
+	node := manifests.Node{Config: n.Config, Secrets: n.Secrets, Image: n.Image, Name: known.Name, Addresses: known.Addresses}
+	var baseErr, patchesErr, capacityErr, keyErr error
+	node.KubeletBase, baseErr = n.Root.ReadFile(imagemeta.KubeletBasePath)
+	node.BasePatches, patchesErr = n.Root.ReadFiles(imagemeta.PatchesDir)
+	node.Capacity.CPUs, node.Capacity.MemoryBytes, capacityErr = n.System.Capacity()
+	node.EncryptionKey, keyErr = n.encryptionKey()
+	return node, errors.Join(baseErr, patchesErr, capacityErr, keyErr)
+}
+
+// encryptionKey returns the key of the Secrets in etcd. It is made once: another could not read them.
+func (n *Node) encryptionKey() ([]byte, error) {
+	key, err := n.Root.ReadFile(encryptionKeyPath)
+	missing := errors.Is(err, fs.ErrNotExist)
+	switch {
+	case missing && !n.Store.Get().IsDone(keyMade):
+		key = make([]byte, manifests.EncryptionKeySize)
+		_, _ = rand.Read(key) // It never fails.
+		if err := n.Root.WriteFile(encryptionKeyPath, key, 0o600); err != nil {
+			return nil, err
+		}
+	case err != nil && !missing:
+		return nil, err
+	case len(key) != manifests.EncryptionKeySize:
+		return nil, sequence.Stuck(fmt.Errorf("%s is gone or damaged, and no other key can read the cluster's Secrets; restore it, or %s", encryptionKeyPath, startOver))
+	}
+	return key, n.once(keyMade, func() error { return nil })
+}
+
+func (n *Node) writeChanged(file manifests.File) error {
+	old, _ := n.Root.ReadFile(file.Path)
+	if info, err := os.Stat(n.Root.Path(file.Path)); err == nil && info.Mode() == file.Mode && bytes.Equal(old, file.Data) {
+		return nil
+	}
+	if strings.HasPrefix(file.Path, unitsDir) {
+		if err := n.Root.WriteFile(staleUnits, nil, 0o644); err != nil {
+			return err
+		}
+	}
+	return n.Root.WriteFile(file.Path, file.Data, file.Mode)
+}
+
+// reloadUnits puts new slices and drop-ins to use. The kubelet is started afterwards in any case.
+func (n *Node) reloadUnits(ctx context.Context) error {
+	if !n.Root.Exists(staleUnits) {
+		return nil
+	}
+	for _, args := range [][]string{{"daemon-reload"}, {"restart", "containerd.service"}} {
+		if _, err := n.System.Run(ctx, "systemctl", args...); err != nil {
+			return err
+		}
+	}
+	return n.Root.Remove(staleUnits)
+}

@@ -1,0 +1,91 @@
+package steps
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"net/netip"
+	"slices"
+	"strconv"
+	"time"
+
+	"sigs.k8s.io/yaml"
+
+	"github.com/imgctl/imgctl/internal/nodeconfig"
+)
+
+const servingCertPath = kubeletDir + "/pki/kubelet-server-current.pem"
+
+// approveServing approves the kubelet's requests for a serving certificate. It goes by the state,
+// since a kubelet can write any address into its Node. Others stay pending, for whoever knows better.
+func (n *Node) approveServing(ctx context.Context) error {
+	known := n.Store.Get()
+	requests, err := n.api.ServingRequests(ctx, known.Name)
+	if err != nil {
+		return err
+	}
+	var errs []error
+	said := n.refusals
+	n.refusals = nil
+	for _, request := range requests {
+		refusal := request.CheckServing(known.Name, known.Addresses)
+		if refusal == nil {
+			errs = append(errs, n.api.Approve(ctx, request))
+			continue
+		}
+		// Each reason is said once, though a kubelet asks again every 15 min.
+		if reason := refusal.Error(); !slices.Contains(n.refusals, reason) {
+			n.refusals = append(n.refusals, reason)
+			if !slices.Contains(said, reason) {
+				n.Progress.Note(fmt.Sprintf("not approving the kubelet's certificate request %s: %s; if that is right, use `kubectl certificate approve`", request.Metadata.Name, reason))
+			}
+		}
+	}
+	return errors.Join(errs...)
+}
+
+func (n *Node) awaitServingCert(ctx context.Context) error {
+	if wanted, err := n.wantsServingCert(); err != nil || !wanted {
+		return err
+	}
+	return n.awaitKubelet(ctx, registerLimit, func() string {
+		const what = "the kubelet's serving certificate"
+		switch {
+		case n.hasServingCert():
+			return ""
+		case n.approveErr != nil:
+			return what + ": " + n.approveErr.Error()
+		}
+		return what
+	})
+}
+
+// wantsServingCert reports whether the kubelet asks for one, which the cluster file can turn off.
+func (n *Node) wantsServingCert() (bool, error) {
+	if values := n.Config.Components.Kubelet.Args["rotate-server-certificates"]; len(values) > 0 {
+		return strconv.ParseBool(values[len(values)-1])
+	}
+	data, err := n.Root.ReadFile(kubeletConfigPath)
+	if err != nil {
+		return false, err
+	}
+	var config struct {
+		ServerTLSBootstrap bool `json:"serverTLSBootstrap"`
+	}
+	if err := yaml.Unmarshal(data, &config); err != nil {
+		return false, fmt.Errorf("%s: %w", kubeletConfigPath, err)
+	}
+	return config.ServerTLSBootstrap, nil
+}
+
+// hasServingCert reports whether `kubectl logs` and `exec` can reach the kubelet at its addresses.
+func (n *Node) hasServingCert() bool {
+	pair, err := tls.LoadX509KeyPair(n.Root.Path(servingCertPath), n.Root.Path(servingCertPath))
+	if err != nil || time.Now().After(pair.Leaf.NotAfter) {
+		return false
+	}
+	// A cloud's controller chooses which addresses the kubelet asks for.
+	return n.Config.CloudProvider == nodeconfig.CloudExternal ||
+		!slices.ContainsFunc(n.Store.Get().Addresses, func(a netip.Addr) bool { return pair.Leaf.VerifyHostname(a.String()) != nil })
+}
