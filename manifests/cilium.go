@@ -4,7 +4,7 @@ import (
 	"net/netip"
 	"slices"
 
-	"sigs.k8s.io/yaml"
+	"github.com/imgctl/imgctl/internal/nodeconfig"
 )
 
 type ciliumChart struct {
@@ -16,15 +16,17 @@ type ciliumChart struct {
 	IPAM                 ciliumIPAM     `json:"ipam"`
 	IPv4                 feature        `json:"ipv4"`
 	IPv6                 feature        `json:"ipv6"`
+	UnderlayProtocol     string         `json:"underlayProtocol"`
 	L7Proxy              bool           `json:"l7Proxy"`
 	Envoy                feature        `json:"envoy"`
 	Hubble               feature        `json:"hubble"`
 }
 
 type ciliumOperator struct {
-	Image     chartImage `json:"image"`
-	Replicas  int        `json:"replicas"`
-	ExtraArgs []string   `json:"extraArgs"`
+	Image       chartImage   `json:"image"`
+	Replicas    int          `json:"replicas"`
+	ExtraArgs   []string     `json:"extraArgs"`
+	Tolerations []toleration `json:"tolerations,omitempty"`
 }
 
 type ciliumIPAM struct {
@@ -40,18 +42,24 @@ type feature struct {
 	Enabled bool `json:"enabled"`
 }
 
-func ciliumValues(n Node) ([]byte, error) {
+func ciliumFiles(n Node) ([]File, error) {
 	baked := func(name string) chartImage {
 		return chartImage{Override: n.Image.Containers[name].Reference(), PullPolicy: "IfNotPresent"}
 	}
 	pods := n.Config.Network.PodCIDRs
 	// The agent cannot dial the API's Service address, which only it can make work.
 	api := netip.MustParseAddrPort(BalancerAddress)
-	return yaml.Marshal(ciliumChart{
+	// Left to itself, Cilium tunnels over IPv4 wherever that is enabled.
+	underlay := "ipv4"
+	if prefersIPv6(n.Config) {
+		underlay = "ipv6"
+	}
+	return yamlFile(CiliumValuesPath, ciliumChart{
 		Image: baked("cilium"),
 		Operator: ciliumOperator{
-			Image:    baked("cilium-operator"),
-			Replicas: 1,
+			Image:       baked("cilium-operator"),
+			Replicas:    1,
+			Tolerations: operatorTolerations(n.Config),
 			ExtraArgs: []string{
 				"--leader-election-lease-duration=45s",
 				"--leader-election-renew-deadline=30s",
@@ -62,12 +70,27 @@ func ciliumValues(n Node) ([]byte, error) {
 		K8sServiceHost:       api.Addr(),
 		K8sServicePort:       api.Port(),
 		// Cilium's own pool is 10.0.0.0/8, which covers many a node network.
-		IPAM: ciliumIPAM{Mode: "kubernetes"},
-		IPv4: feature{slices.ContainsFunc(pods, func(p netip.Prefix) bool { return p.Addr().Is4() })},
-		IPv6: feature{slices.ContainsFunc(pods, func(p netip.Prefix) bool { return p.Addr().Is6() })},
+		IPAM:             ciliumIPAM{Mode: "kubernetes"},
+		IPv4:             feature{slices.ContainsFunc(pods, func(p netip.Prefix) bool { return p.Addr().Is4() })},
+		IPv6:             feature{slices.ContainsFunc(pods, func(p netip.Prefix) bool { return p.Addr().Is6() })},
+		UnderlayProtocol: underlay,
 		// Images built from source hold neither Envoy nor anything that reads Hubble's flows.
 		L7Proxy: false,
 		Envoy:   feature{false},
 		Hubble:  feature{false},
 	})
+}
+
+// operatorTolerations is empty where the chart's own will do. Ours replace those, so they repeat them.
+func operatorTolerations(config nodeconfig.Config) []toleration {
+	if len(config.Taints) == 0 {
+		return nil
+	}
+	tolerations := addonTolerations(config)
+	for _, key := range []string{controlPlaneTaint, "node.kubernetes.io/not-ready", uninitializedTaint} {
+		if t := (toleration{Key: key, Operator: "Exists"}); !slices.Contains(tolerations, t) {
+			tolerations = append(tolerations, t)
+		}
+	}
+	return tolerations
 }

@@ -1,70 +1,94 @@
 package manifests
 
 import (
-	"bytes"
-	"encoding/json"
 	"fmt"
 	"net"
 	"path"
 	"slices"
 	"strings"
 
-	"sigs.k8s.io/yaml"
-
 	"github.com/imgctl/imgctl/internal/imagemeta"
+	"github.com/imgctl/imgctl/internal/nodeconfig"
 )
 
-const kubeadmAPI = "kubeadm.k8s.io/v1beta4"
+const (
+	kubeadmAPI         = "kubeadm.k8s.io/v1beta4"
+	controlPlaneTaint  = "node-role.kubernetes.io/control-plane"
+	uninitializedTaint = "node.cloudprovider.kubernetes.io/uninitialized"
+)
 
-func kubeadmConfig(n Node) ([]byte, error) {
-	initYAML, err := yaml.Marshal(initConfig(n))
-	if err != nil {
-		return nil, err
-	}
-	clusterYAML, err := yaml.Marshal(clusterConfig(n))
-	if err != nil {
-		return nil, err
-	}
-	kubeletYAML, err := kubeletConfig(n)
-	if err != nil {
-		return nil, err
-	}
-	return bytes.Join([][]byte{initYAML, clusterYAML, kubeletYAML}, []byte("---\n")), nil
-}
+// patientTimeouts suit slow machines. The first also sets how long the static pods' start-up probes wait.
+var patientTimeouts = timeouts{ControlPlaneComponentHealthCheck: "15m", KubernetesAPICall: "5m"}
 
-func initConfig(n Node) initConfiguration {
-	taints := []taint{} // kubeadm reads null as "taint it".
-	if !n.Config.ControlPlane.Schedulable {
-		taints = append(taints, taint{Key: "node-role.kubernetes.io/control-plane", Effect: "NoSchedule"})
+func initFiles(n Node) ([]File, error) {
+	node, err := registration(n)
+	if err != nil {
+		return nil, err
 	}
-	return initConfiguration{
+	kubelet, err := sharedKubeletConfig(n)
+	if err != nil {
+		return nil, err
+	}
+	founding := initConfiguration{
 		typeMeta:         typeMeta{kubeadmAPI, "InitConfiguration"},
 		LocalAPIEndpoint: apiEndpoint{AdvertiseAddress: n.Addresses[0], BindPort: APIServerPort},
-		NodeRegistration: nodeRegistration{
-			Name:             n.Name,
-			CRISocket:        "unix:///run/containerd/containerd.sock",
-			Taints:           taints,
-			KubeletExtraArgs: []arg{{"node-ip", commaList(n.Addresses)}},
-			ImagePullPolicy:  "Never",
-			// It wants the kernel's build config, to check a kernel that the image fixes anyway.
-			IgnorePreflightErrors: []string{"SystemVerification"},
-		},
+		NodeRegistration: node,
 		// A bootstrap token could claim any node's name.
-		SkipPhases: []string{"bootstrap-token", "addon/kube-proxy"},
-		Patches:    patches{Directory: imagemeta.PatchesDir},
-		// The first also sets how long the static pods' start-up probes wait.
-		Timeouts: timeouts{ControlPlaneComponentHealthCheck: "15m", KubernetesAPICall: "5m"},
+		SkipPhases: []string{"bootstrap-token"},
+		Patches:    patches{Directory: PatchesDir},
+		Timeouts:   patientTimeouts,
 	}
+	if n.Config.KubeProxy.Mode == "" {
+		founding.SkipPhases = append(founding.SkipPhases, "addon/kube-proxy")
+		return yamlFile(KubeadmConfigPath, founding, clusterConfig(n), kubelet)
+	}
+	proxy, err := kubeProxyConfig(n.Config)
+	if err != nil {
+		return nil, err
+	}
+	return yamlFile(KubeadmConfigPath, founding, clusterConfig(n), kubelet, proxy)
+}
+
+func joinFiles(n Node) ([]File, error) {
+	node, err := registration(n)
+	if err != nil {
+		return nil, err
+	}
+	joining := joinConfiguration{
+		typeMeta:         typeMeta{kubeadmAPI, "JoinConfiguration"},
+		Discovery:        discovery{File: fileDiscovery{KubeConfigPath: DiscoveryPath}},
+		NodeRegistration: node,
+		Patches:          patches{Directory: PatchesDir},
+		Timeouts:         patientTimeouts,
+	}
+	if n.Config.Role != nodeconfig.Worker {
+		// Left out, the address would be that of the default route.
+		joining.ControlPlane = &joinControlPlane{LocalAPIEndpoint: apiEndpoint{AdvertiseAddress: n.Addresses[0], BindPort: APIServerPort}}
+	}
+	return yamlFile(JoinConfigPath, joining)
+}
+
+func registration(n Node) (nodeRegistration, error) {
+	taints := append([]nodeconfig.Taint{}, n.Config.Taints...) // kubeadm reads null as "taint it".
+	keepOff := nodeconfig.Taint{Key: controlPlaneTaint, Effect: "NoSchedule"}
+	listed := slices.ContainsFunc(taints, func(t nodeconfig.Taint) bool { return t.Key == keepOff.Key && t.Effect == keepOff.Effect })
+	if n.Config.Role != nodeconfig.Worker && !n.Config.ControlPlane.Schedulable && !listed {
+		taints = append(taints, keepOff)
+	}
+	args, err := kubeletArgs(n)
+	return nodeRegistration{
+		Name:             n.Name,
+		CRISocket:        "unix:///run/containerd/containerd.sock",
+		Taints:           taints,
+		KubeletExtraArgs: args,
+		ImagePullPolicy:  "Never",
+		// It wants the kernel's build config, to check a kernel that the image fixes anyway.
+		IgnorePreflightErrors: []string{"SystemVerification"},
+	}, err
 }
 
 func clusterConfig(n Node) clusterConfiguration {
-	apiServer, network := n.Image.Containers["kube-apiserver"], n.Config.Network
-	// With the default of 15 s, a slow disk or a busy API server makes these components exit.
-	patientLeader := component{ExtraArgs: []arg{
-		{"leader-elect-lease-duration", "45s"},
-		{"leader-elect-renew-deadline", "30s"},
-		{"leader-elect-retry-period", "5s"},
-	}}
+	apiServer, network, user := n.Image.Containers["kube-apiserver"], n.Config.Network, n.Config.Components
 	return clusterConfiguration{
 		typeMeta:    typeMeta{kubeadmAPI, "ClusterConfiguration"},
 		ClusterName: n.Config.Cluster,
@@ -78,44 +102,32 @@ func clusterConfig(n Node) clusterConfiguration {
 			ServiceSubnet: commaList(network.ServiceCIDRs),
 			DNSDomain:     network.DNSDomain,
 		},
-		APIServer:         component{CertSANs: apiServerNames(n)},
-		ControllerManager: patientLeader,
-		Scheduler:         patientLeader,
-		Etcd:              etcd{Local: imageOf(n.Image.Containers["etcd"])},
+		APIServer: component{
+			CertSANs:     apiServerNames(n),
+			ExtraArgs:    apiServerFlags(n.Config).args(escapeForPod),
+			ExtraVolumes: apiServerMounts(n.Config),
+		},
+		ControllerManager: component{ExtraArgs: controllerManagerFlags(n.Config).args(escapeForPod), ExtraVolumes: fileMounts(user.ControllerManager.Files)},
+		Scheduler:         component{ExtraArgs: schedulerFlags(n.Config).args(escapeForPod), ExtraVolumes: fileMounts(user.Scheduler.Files)},
+		Etcd:              etcd{Local: localEtcd{imageOf(n.Image.Containers["etcd"]), etcdFlags(n.Config).args(escapeForPod)}},
 		DNS:               imageOf(n.Image.Containers["coredns"]),
-		Proxy:             addon{Disabled: true},
+		Proxy:             addon{Disabled: n.Config.KubeProxy.Mode == ""},
 	}
 }
 
 func apiServerNames(n Node) []string {
-	names := append([]string{"127.0.0.1", "::1", "localhost"}, n.Config.ControlPlane.ExtraSANs...)
+	settings := n.Config.ControlPlane
+	names := append([]string{"127.0.0.1", "::1", "localhost"}, settings.ExtraSANs...)
 	for _, addr := range n.Addresses {
 		names = append(names, addr.String())
 	}
-	if host, _, err := net.SplitHostPort(n.Config.ControlPlane.Endpoint); err == nil {
+	if settings.VIP.IsValid() {
+		names = append(names, settings.VIP.String())
+	}
+	if host, _, err := net.SplitHostPort(settings.Endpoint); err == nil {
 		names = append(names, host)
 	}
-	slices.Sort(names)
-	return slices.Compact(names)
-}
-
-// kubeletConfig lays the cluster's settings over the image's base, whose fields pass unread.
-func kubeletConfig(n Node) ([]byte, error) {
-	var fields map[string]json.RawMessage
-	if err := yaml.UnmarshalStrict(n.KubeletBase, &fields); err != nil {
-		return nil, fmt.Errorf("%s: %w", imagemeta.KubeletBasePath, err)
-	}
-	overlay, err := json.Marshal(kubeletSettings{
-		typeMeta:      typeMeta{"kubelet.config.k8s.io/v1beta1", "KubeletConfiguration"},
-		ClusterDomain: n.Config.Network.DNSDomain,
-	})
-	if err != nil {
-		return nil, err
-	}
-	if err := json.Unmarshal(overlay, &fields); err != nil {
-		return nil, err
-	}
-	return yaml.Marshal(fields)
+	return sortedSet(names)
 }
 
 func imageOf(c imagemeta.Container) imageMeta {

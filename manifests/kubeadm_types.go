@@ -1,6 +1,10 @@
 package manifests
 
-import "net/netip"
+import (
+	"net/netip"
+
+	"github.com/imgctl/imgctl/internal/nodeconfig"
+)
 
 // These are the fields of kubeadm's v1beta4 that we set. Its own types would bring in all of
 // k8s.io/kubernetes.
@@ -14,23 +18,39 @@ type initConfiguration struct {
 	Timeouts         timeouts         `json:"timeouts"`
 }
 
+type joinConfiguration struct {
+	typeMeta
+	Discovery        discovery         `json:"discovery"`
+	ControlPlane     *joinControlPlane `json:"controlPlane,omitempty"`
+	NodeRegistration nodeRegistration  `json:"nodeRegistration"`
+	Patches          patches           `json:"patches"`
+	Timeouts         timeouts          `json:"timeouts"`
+}
+
+type discovery struct {
+	File fileDiscovery `json:"file"`
+}
+
+type fileDiscovery struct {
+	KubeConfigPath string `json:"kubeConfigPath"`
+}
+
+type joinControlPlane struct {
+	LocalAPIEndpoint apiEndpoint `json:"localAPIEndpoint"`
+}
+
 type apiEndpoint struct {
 	AdvertiseAddress netip.Addr `json:"advertiseAddress"`
 	BindPort         int        `json:"bindPort"`
 }
 
 type nodeRegistration struct {
-	Name                  string   `json:"name"`
-	CRISocket             string   `json:"criSocket"`
-	Taints                []taint  `json:"taints"`
-	KubeletExtraArgs      []arg    `json:"kubeletExtraArgs"`
-	IgnorePreflightErrors []string `json:"ignorePreflightErrors"`
-	ImagePullPolicy       string   `json:"imagePullPolicy"`
-}
-
-type taint struct {
-	Key    string `json:"key"`
-	Effect string `json:"effect"`
+	Name                  string             `json:"name"`
+	CRISocket             string             `json:"criSocket"`
+	Taints                []nodeconfig.Taint `json:"taints"`
+	KubeletExtraArgs      []arg              `json:"kubeletExtraArgs"`
+	IgnorePreflightErrors []string           `json:"ignorePreflightErrors"`
+	ImagePullPolicy       string             `json:"imagePullPolicy"`
 }
 
 type arg struct {
@@ -70,12 +90,26 @@ type networking struct {
 }
 
 type component struct {
-	CertSANs  []string `json:"certSANs,omitempty"`
-	ExtraArgs []arg    `json:"extraArgs,omitempty"`
+	CertSANs     []string    `json:"certSANs,omitempty"`
+	ExtraArgs    []arg       `json:"extraArgs,omitempty"`
+	ExtraVolumes []hostMount `json:"extraVolumes,omitempty"`
+}
+
+type hostMount struct {
+	Name      string `json:"name"`
+	HostPath  string `json:"hostPath"`
+	MountPath string `json:"mountPath"`
+	ReadOnly  bool   `json:"readOnly"`
+	PathType  string `json:"pathType"`
 }
 
 type etcd struct {
-	Local imageMeta `json:"local"`
+	Local localEtcd `json:"local"`
+}
+
+type localEtcd struct {
+	imageMeta
+	ExtraArgs []arg `json:"extraArgs"`
 }
 
 type imageMeta struct {
@@ -85,9 +119,4 @@ type imageMeta struct {
 
 type addon struct {
 	Disabled bool `json:"disabled"`
-}
-
-type kubeletSettings struct {
-	typeMeta
-	ClusterDomain string `json:"clusterDomain"`
 }

@@ -3,19 +3,31 @@
 package manifests
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io/fs"
 	"net/netip"
 
+	"sigs.k8s.io/yaml"
+
 	"github.com/imgctl/imgctl/internal/imagemeta"
 	"github.com/imgctl/imgctl/internal/nodeconfig"
 )
 
-// Where Files puts the inputs of kubeadm and Helm.
+const generatedDir = "/etc/imgctl/generated"
+
+// Where Files puts the inputs of kubeadm, Helm and the API server.
 const (
-	KubeadmConfigPath = "/etc/imgctl/generated/kubeadm.yaml"
-	CiliumValuesPath  = "/etc/imgctl/generated/cilium-values.yaml"
+	// KubeadmConfigPath founds a cluster. A worker lacks it.
+	KubeadmConfigPath = generatedDir + "/kubeadm.yaml"
+	// JoinConfigPath joins one, with the kubeconfig that the node must first put at DiscoveryPath.
+	JoinConfigPath       = generatedDir + "/kubeadm-join.yaml"
+	DiscoveryPath        = "/etc/imgctl/discovery.conf"
+	PatchesDir           = generatedDir + "/patches"
+	CiliumValuesPath     = generatedDir + "/cilium-values.yaml"
+	EncryptionConfigPath = generatedDir + "/encryption.yaml"
+	auditPolicyPath      = generatedDir + "/audit-policy.yaml"
 )
 
 // APIServerPort is where each control plane serves Kubernetes.
@@ -61,41 +73,52 @@ type File struct {
 	Data []byte
 }
 
-// Files returns the files from which a control plane sets up Kubernetes.
+// Files returns the files from which a node sets up Kubernetes. All control planes boot the same
+// config, so each gets both the files that found a cluster and those that join one.
+//
+// Files under /etc/systemd move containerd to another slice, which takes a reload and a restart.
 func Files(n Node) ([]File, error) {
-	if err := Supported(n.Config, n.Image); err != nil {
+	if err := renderable(n.Config, n.Image); err != nil {
 		return nil, err
 	}
 	if n.Name == "" || len(n.Addresses) == 0 {
 		return nil, errors.New("a node needs a name and an address")
 	}
-	kubeadm, err := kubeadmConfig(n)
-	if err != nil {
-		return nil, err
+	parts := []func(Node) ([]File, error){joinFiles, kubeletFiles}
+	if n.Config.Role != nodeconfig.Worker {
+		parts = append(parts, initFiles, ciliumFiles, auditFiles, encryptionFiles, patchFiles, componentFiles)
 	}
-	cilium, err := ciliumValues(n)
-	if err != nil {
-		return nil, err
+	var all []File
+	for _, part := range parts {
+		files, err := part(n)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, files...)
 	}
-	return []File{
-		{Path: KubeadmConfigPath, Mode: 0o600, Data: kubeadm},
-		{Path: CiliumValuesPath, Mode: 0o600, Data: cilium},
-	}, nil
+	return all, nil
 }
 
 // Supported says why an image cannot make the cluster that a config asks for, if it cannot.
 func Supported(config nodeconfig.Config, image imagemeta.Image) error {
+	if config.KubeProxy.Mode != "" && image.Containers["kube-proxy"].Tag == "" {
+		return invalidf("the image of profile %s holds no kube-proxy; set kubeProxy.mode: none and cni.kubeProxyReplacement: true", image.Profile)
+	}
+	return renderable(config, image)
+}
+
+func renderable(config nodeconfig.Config, image imagemeta.Image) error {
 	switch {
 	case config.CNI.Provider != nodeconfig.ProviderCilium:
-		return fmt.Errorf("cni.provider %q is not supported by this release; use cilium", config.CNI.Provider)
-	case !config.CNI.KubeProxyReplacement:
-		return errors.New("this release has no kube-proxy, so Services need cni.kubeProxyReplacement: true")
+		return invalidf("cni.provider %q is not supported by this release; use cilium", config.CNI.Provider)
+	case !config.CNI.KubeProxyReplacement && config.KubeProxy.Mode == "":
+		return invalidf("there is no kube-proxy, so Services need cni.kubeProxyReplacement: true")
 	case config.ControlPlane.NodeAccess != nodeconfig.AccessLocal:
-		return fmt.Errorf("controlPlane.nodeAccess %q is not supported by this release; use local", config.ControlPlane.NodeAccess)
+		return invalidf("controlPlane.nodeAccess %q is not supported by this release; use local", config.ControlPlane.NodeAccess)
 	}
 	for _, name := range []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler", "etcd", "coredns", "cilium", "cilium-operator"} {
 		if image.Containers[name].Tag == "" {
-			return fmt.Errorf("the image of profile %s holds no %s container; build one from a profile that extends cilium-kpr", image.Profile, name)
+			return invalidf("the image of profile %s holds no %s container; build one from a profile that extends cilium-kpr", image.Profile, name)
 		}
 	}
 	return nil
@@ -105,3 +128,22 @@ type typeMeta struct {
 	APIVersion string `json:"apiVersion"`
 	Kind       string `json:"kind"`
 }
+
+// yamlFile returns one file of YAML documents, which only root may read.
+func yamlFile(path string, documents ...any) ([]File, error) {
+	texts := make([][]byte, len(documents))
+	for i, document := range documents {
+		var err error
+		if texts[i], err = yaml.Marshal(document); err != nil {
+			return nil, fmt.Errorf("encode %s: %w", path, err)
+		}
+	}
+	return []File{{Path: path, Mode: 0o600, Data: bytes.Join(texts, []byte("---\n"))}}, nil
+}
+
+// settingError is a fault in the user's settings.
+type settingError struct{ error }
+
+func (settingError) InvalidInput() {}
+
+func invalidf(format string, args ...any) error { return settingError{fmt.Errorf(format, args...)} }

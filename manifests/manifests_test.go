@@ -28,8 +28,10 @@ func testNode(t *testing.T) Node {
 	return Node{
 		Name: "cp1", Addresses: []netip.Addr{netip.MustParseAddr("192.0.2.21")},
 		Image: imagemeta.Image{Containers: containers}, KubeletBase: base,
+		BasePatches: map[string][]byte{"etcd.yaml": []byte("spec: {}\n")}, EncryptionKey: []byte("0123456789abcdef0123456789abcdef"),
 		Config: nodeconfig.Config{
 			Cluster:      "lab",
+			Role:         nodeconfig.ControlPlane,
 			ControlPlane: nodeconfig.ControlPlaneSettings{NodeAccess: "local", Schedulable: true, Endpoint: "api.example.com:6443", ExtraSANs: []string{"k8s.example.com"}},
 			CNI:          nodeconfig.CNI{Provider: "cilium", KubeProxyReplacement: true},
 			Network: nodeconfig.Network{
@@ -41,15 +43,33 @@ func testNode(t *testing.T) Node {
 	}
 }
 
-// expect compares values, each named by its document and its path there, in YAML's flow style.
-func expect(t *testing.T, n Node, want map[string]string) {
+func filesOf(t *testing.T, n Node) map[string]File {
 	t.Helper()
 	files, err := Files(n)
 	if err != nil {
 		t.Fatal(err)
 	}
-	kubeadm := strings.Split(string(files[0].Data), "---\n")
-	documents := map[string]string{"init": kubeadm[0], "cluster": kubeadm[1], "kubelet": kubeadm[2], "cilium": string(files[1].Data)}
+	byPath := map[string]File{}
+	for _, file := range files {
+		byPath[file.Path] = file
+	}
+	return byPath
+}
+
+// expect compares values, each named by its document and its path there, in YAML's flow style.
+func expect(t *testing.T, n Node, want map[string]string) {
+	t.Helper()
+	files := filesOf(t, n)
+	documents := map[string]string{}
+	for i, text := range strings.Split(string(files[KubeadmConfigPath].Data), "\n---\n") {
+		documents[[]string{"init", "cluster", "shared", "proxy"}[i]] = text
+	}
+	for name, path := range map[string]string{
+		"join": JoinConfigPath, "kubelet": kubeletPatchPath, "cilium": CiliumValuesPath, "encryption": EncryptionConfigPath,
+		"apiPod": PatchesDir + "/kube-apiserver_node.yaml", "etcdPod": PatchesDir + "/etcd_node.yaml",
+	} {
+		documents[name] = string(files[path].Data)
+	}
 	for field, value := range want {
 		document, rest, _ := strings.Cut(field, ".")
 		path, err := yaml.PathString("$." + rest)
@@ -70,9 +90,11 @@ func expect(t *testing.T, n Node, want map[string]string) {
 
 func TestOneAddressEverywhere(t *testing.T) {
 	expect(t, testNode(t), map[string]string{
-		"init.localAPIEndpoint.advertiseAddress": "192.0.2.21",
-		"init.nodeRegistration.kubeletExtraArgs": "[{name: node-ip, value: 192.0.2.21}]",
-		"cluster.apiServer.certSANs":             "[127.0.0.1, 192.0.2.21, ::1, api.example.com, k8s.example.com, localhost]",
+		"init.localAPIEndpoint.advertiseAddress":              "192.0.2.21",
+		"init.nodeRegistration.kubeletExtraArgs":              "[{name: node-ip, value: 192.0.2.21}]",
+		"join.nodeRegistration.kubeletExtraArgs":              "[{name: node-ip, value: 192.0.2.21}]",
+		"join.controlPlane.localAPIEndpoint.advertiseAddress": "192.0.2.21",
+		"cluster.apiServer.certSANs":                          "[127.0.0.1, 192.0.2.21, ::1, api.example.com, k8s.example.com, localhost]",
 	})
 }
 
@@ -122,6 +144,7 @@ func TestDualStack(t *testing.T) {
 		"init.nodeRegistration.kubeletExtraArgs[0].value": "192.0.2.21,2001:db8::21",
 		"cluster.networking.podSubnet":                    "10.244.0.0/16,fd00::/56",
 		"cilium.ipv6.enabled":                             "true",
+		"cilium.underlayProtocol":                         "ipv4",
 	})
 }
 
@@ -143,5 +166,79 @@ func TestCoreDNSAlwaysHasAnUpstream(t *testing.T) {
 		if !strings.Contains(got, want) {
 			t.Errorf("%s lacks %q", got, want)
 		}
+	}
+}
+
+func ipv6Only(n Node) Node {
+	n.Addresses = []netip.Addr{netip.MustParseAddr("2001:db8::21")}
+	n.Config.Network.PodCIDRs = []netip.Prefix{netip.MustParsePrefix("fd00::/56")}
+	n.Config.Network.ServiceCIDRs = []netip.Prefix{netip.MustParsePrefix("fd01::/112")}
+	return n
+}
+
+func TestIPv6Only(t *testing.T) {
+	n := ipv6Only(testNode(t))
+	n.Config.Network.PodMaskSize = nodeconfig.MaskSizes{IPv4: 26, IPv6: 68}
+	expect(t, n, map[string]string{
+		"init.localAPIEndpoint.advertiseAddress": "2001:db8::21",
+		"cilium.ipv4.enabled":                    "false",
+		"cilium.ipv6.enabled":                    "true",
+		"cilium.underlayProtocol":                "ipv6",
+	})
+	expectFlags(t, controllerManagerFlags(n.Config), flags{"node-cidr-mask-size-ipv6": {"68"}, "node-cidr-mask-size-ipv4": nil})
+}
+
+func TestWorkerGetsOnlyWhatJoins(t *testing.T) {
+	n := testNode(t)
+	n.Config.Role, n.Config.ControlPlane.Schedulable, n.EncryptionKey = nodeconfig.Worker, false, nil
+	n.Config.Components.APIServer.Files = []string{"/etc/kubernetes/tokens.csv"}
+	files := filesOf(t, n)
+	if join := string(files[JoinConfigPath].Data); len(files) != 2 || strings.Contains(join, "controlPlane:") || strings.Contains(join, "Token") {
+		t.Errorf("got %d files, and:\n%s", len(files), join)
+	}
+	expect(t, n, map[string]string{
+		"join.apiVersion":                    "kubeadm.k8s.io/v1beta4",
+		"join.discovery.file.kubeConfigPath": DiscoveryPath,
+		"join.nodeRegistration.taints":       "[]",
+		"join.patches.directory":             PatchesDir,
+		"kubelet.kubeReserved.cpu":           "80m",
+	})
+}
+
+func TestAddonsTolerateTheFoundersTaints(t *testing.T) {
+	n := testNode(t)
+	n.Config.Taints = []nodeconfig.Taint{{Key: "example.com/edge", Value: "true", Effect: "NoExecute"}}
+	n.Config.CloudProvider = nodeconfig.CloudExternal
+	expect(t, n, map[string]string{
+		"init.nodeRegistration.taints":              "[{effect: NoExecute, key: example.com/edge, value: true}]",
+		"init.nodeRegistration.kubeletExtraArgs[0]": "{name: cloud-provider, value: external}",
+		"cilium.operator.tolerations[*].key":        "[example.com/edge, " + uninitializedTaint + ", " + controlPlaneTaint + ", node.kubernetes.io/not-ready]",
+	})
+	dns := string(filesOf(t, n)[PatchesDir+"/corednsdeployment_node+json.yaml"].Data)
+	if !strings.Contains(dns, "example.com/edge") || !strings.Contains(dns, uninitializedTaint) {
+		t.Errorf("CoreDNS is patched with:\n%s", dns)
+	}
+}
+
+func TestKubeProxy(t *testing.T) {
+	n := testNode(t)
+	n.Config.CNI.KubeProxyReplacement = false
+	n.Config.KubeProxy = nodeconfig.KubeProxy{Mode: "ipvs", Config: rawFields(t, `{"ipvs": {"scheduler": "lc"}}`)}
+	expect(t, n, map[string]string{
+		"init.skipPhases":          "[bootstrap-token]",
+		"cluster.proxy.disabled":   "false",
+		"proxy.mode":               "ipvs",
+		"proxy.ipvs":               "{scheduler: lc, strictARP: true}",
+		"proxy.clusterCIDR":        "10.244.0.0/16",
+		"proxy.metricsBindAddress": "127.0.0.1:10249",
+	})
+	expect(t, ipv6Only(n), map[string]string{"proxy.metricsBindAddress": "[::1]:10249"})
+	if err := Supported(n.Config, n.Image); err == nil || !strings.Contains(err.Error(), "holds no kube-proxy") {
+		t.Errorf("an image without kube-proxy: got %v", err)
+	}
+
+	n.Config.KubeProxy = nodeconfig.KubeProxy{Mode: "nftables"}
+	if config, err := kubeProxyConfig(n.Config); err != nil || config["ipvs"] != nil {
+		t.Errorf("strict ARP is only for IPVS: got %s, %v", config, err)
 	}
 }

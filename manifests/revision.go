@@ -2,13 +2,33 @@ package manifests
 
 import (
 	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+
+	"sigs.k8s.io/yaml"
+
+	"github.com/imgctl/imgctl/internal/nodeconfig"
 )
 
-// Revision names a node's settings with a short hash.
+// Revision names a node's settings with a short hash: its config, the content of its components'
+// files, and which logins it has. It leaves out what `imgctl render` cannot know, so that both
+// give the same: the machine's facts, the image, and keys and passwords, which could also be
+// guessed from a public hash.
 func Revision(n Node) string {
-	data, _ := json.Marshal(n.Config)
-	sum := sha256.Sum256(data)
-	return hex.EncodeToString(sum[:8])
+	hash := sha256.New()
+	// YAML sorts the keys inside the components' raw fields too. What came from JSON always encodes.
+	config, _ := yaml.Marshal(n.Config)
+	rest, _ := json.Marshal(struct {
+		Files                 map[string][]byte `json:",omitempty"`
+		Registries            []string          `json:",omitempty"`
+		HTTPProxy, HTTPSProxy bool
+	}{
+		n.Secrets.Files, slices.Sorted(maps.Keys(n.Secrets.Registries)),
+		n.Secrets.HTTPProxy != nodeconfig.Login{}, n.Secrets.HTTPSProxy != nodeconfig.Login{},
+	})
+	hash.Write(config)
+	hash.Write(rest)
+	return fmt.Sprintf("%x", hash.Sum(nil)[:8])
 }

@@ -1,9 +1,19 @@
 spec:
   containers:
     - name: kube-apiserver
-      resources:
-        requests:
-          memory: 512Mi
       # kubeadm asks every second, which is a TLS handshake and a read from etcd each time.
       readinessProbe:
         periodSeconds: 5
+      # kubeadm mounts these if the machine that it runs on has them. /etc/ssl/certs holds every CA.
+      volumeMounts:
+        - {$patch: delete, mountPath: /etc/ca-certificates}
+        - {$patch: delete, mountPath: /etc/pki/ca-trust}
+        - {$patch: delete, mountPath: /etc/pki/tls/certs}
+        - {$patch: delete, mountPath: /usr/local/share/ca-certificates}
+        - {$patch: delete, mountPath: /usr/share/ca-certificates}
+  volumes:
+    - {$patch: delete, name: etc-ca-certificates}
+    - {$patch: delete, name: etc-pki-ca-trust}
+    - {$patch: delete, name: etc-pki-tls-certs}
+    - {$patch: delete, name: usr-local-share-ca-certificates}
+    - {$patch: delete, name: usr-share-ca-certificates}

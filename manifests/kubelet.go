@@ -1,0 +1,106 @@
+package manifests
+
+import (
+	"encoding/json"
+	"fmt"
+	"maps"
+	"path"
+	"strconv"
+	"strings"
+
+	"sigs.k8s.io/yaml"
+
+	"github.com/imgctl/imgctl/internal/imagemeta"
+	"github.com/imgctl/imgctl/internal/nodeconfig"
+)
+
+// kubeletPatchPath holds the node's whole KubeletConfiguration. The one in kubeadm's config is
+// uploaded for every node that joins, so that must hold nothing of this node or its pool.
+var kubeletPatchPath = path.Join(PatchesDir, "kubeletconfiguration"+patchSuffix+"+merge.yaml")
+
+// sharedKubeletConfig returns what all kubelets of a cluster start from.
+func sharedKubeletConfig(n Node) (fields, error) {
+	var base fields
+	if err := yaml.UnmarshalStrict(n.KubeletBase, &base); err != nil {
+		return nil, fmt.Errorf("%s: %w", imagemeta.KubeletBasePath, err)
+	}
+	return mergeFields(base, struct {
+		typeMeta
+		ClusterDomain   string   `json:"clusterDomain"`
+		TLSCipherSuites []string `json:"tlsCipherSuites"`
+	}{typeMeta{"kubelet.config.k8s.io/v1beta1", "KubeletConfiguration"}, n.Config.Network.DNSDomain, cipherSuites})
+}
+
+func kubeletFiles(n Node) ([]File, error) {
+	user := n.Config.Components.Kubelet
+	shared, err := sharedKubeletConfig(n)
+	if err != nil {
+		return nil, err
+	}
+	enforced, err := enforcementOf(user)
+	if err != nil {
+		return nil, err
+	}
+	// The kubelet exits if these two defaults contradict the user's settings.
+	if serial, _ := kubeletSwitch(user, "serialize-image-pulls", "serializeImagePulls"); serial {
+		shared["maxParallelImagePulls"] = json.RawMessage("1")
+	}
+	if !asksForServingCertificate(user) {
+		shared["serverTLSBootstrap"] = json.RawMessage("false")
+	}
+	config, err := mergeFields(shared, reserve(n.Capacity, enforced), user.Config, struct {
+		FeatureGates map[string]bool `json:"featureGates,omitempty"`
+	}{user.FeatureGates})
+	if err != nil {
+		return nil, err
+	}
+	files, err := yamlFile(kubeletPatchPath, config)
+	return append(files, enforced.units()...), err
+}
+
+// kubeletSwitch returns a boolean that the user set by flag or, failing that, by field.
+func kubeletSwitch(user nodeconfig.Kubelet, flag, field string) (on, set bool) {
+	text := string(user.Config[field])
+	if value := flags(user.Args).value(flag); value != "" {
+		text = value
+	}
+	on, err := strconv.ParseBool(text)
+	return on, err == nil
+}
+
+func asksForServingCertificate(user nodeconfig.Kubelet) bool {
+	if on, set := kubeletSwitch(user, "rotate-server-certificates", "serverTLSBootstrap"); set {
+		return on
+	}
+	on, set := user.FeatureGates["RotateKubeletServerCertificate"]
+	return on || !set
+}
+
+// kubeletArgs returns the flags that kubeadm writes to the kubelet's environment file.
+func kubeletArgs(n Node) ([]arg, error) {
+	merged := flags{"node-ip": {commaList(n.Addresses)}}
+	if n.Config.CloudProvider == nodeconfig.CloudExternal {
+		merged["cloud-provider"] = []string{"external"}
+	}
+	maps.Copy(merged, n.Config.Components.Kubelet.Args)
+
+	labels := maps.Clone(n.Config.Labels)
+	maps.DeleteFunc(labels, func(key, _ string) bool { return !kubeletMaySet(key) })
+	if len(labels) > 0 {
+		merged["node-labels"] = []string{pairList(labels)}
+	}
+
+	args := merged.args(escapeForWordSplit)
+	for _, a := range args {
+		// kubeadm spells these with Go's escapes, which systemd does not read.
+		if strings.ContainsFunc(a.Value, func(r rune) bool { return !strconv.IsPrint(r) }) {
+			return nil, invalidf("components.kubelet.args.%s holds a line break or another unprintable character, which cannot reach the kubelet as a flag; "+
+				"remove it, or use components.kubelet.config", a.Name)
+		}
+	}
+	return args, nil
+}
+
+// escapeForWordSplit guards a value against systemd, which splits $KUBELET_KUBEADM_ARGS at spaces
+// and takes quotes and backslashes out. It expands nothing in the result.
+var escapeForWordSplit = strings.NewReplacer(`\`, `\\`, `"`, `\"`, `'`, `\'`, ` `, `\ `).Replace

@@ -1,0 +1,107 @@
+package manifests
+
+import (
+	"maps"
+	"path"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/imgctl/imgctl/internal/nodeconfig"
+)
+
+// patchSuffix sorts a generated patch after the baked one of its target, so that it wins.
+const patchSuffix = "_node"
+
+// staticPod is a component of the control plane, with the user's settings and our requests.
+type staticPod struct {
+	nodeconfig.Component
+	name, cpu, memory string
+}
+
+func staticPods(config nodeconfig.Config) []staticPod {
+	return []staticPod{
+		{config.Components.Etcd, "etcd", "100m", "128Mi"},
+		{config.Components.APIServer, "kube-apiserver", "250m", "512Mi"},
+		{config.Components.ControllerManager, "kube-controller-manager", "200m", "128Mi"},
+		{config.Components.Scheduler, "kube-scheduler", "100m", "64Mi"},
+	}
+}
+
+// patchFiles returns the baked patches and the control plane's own, as kubeadm reads one folder.
+func patchFiles(n Node) ([]File, error) {
+	var files []File
+	for _, name := range slices.Sorted(maps.Keys(n.BasePatches)) {
+		files = append(files, File{Path: path.Join(PatchesDir, name), Mode: 0o600, Data: n.BasePatches[name]})
+	}
+	for _, pod := range staticPods(n.Config) {
+		patch, err := yamlFile(path.Join(PatchesDir, pod.name+patchSuffix+".yaml"), pod.patch(n))
+		if err != nil {
+			return nil, err
+		}
+		files = append(files, patch...)
+	}
+	var additions []jsonPatchStep
+	for _, t := range addonTolerations(n.Config) {
+		additions = append(additions, jsonPatchStep{Op: "add", Path: "/spec/template/spec/tolerations/-", Value: t})
+	}
+	if len(additions) == 0 {
+		return files, nil
+	}
+	dns, err := yamlFile(path.Join(PatchesDir, "corednsdeployment"+patchSuffix+"+json.yaml"), additions)
+	return append(files, dns...), err
+}
+
+// patch holds what kubeadm's config cannot say, or must not: that is uploaded to a ConfigMap.
+func (p staticPod) patch(n Node) podPatch {
+	var spec podSpec
+	c := podContainer{Name: p.name, Resources: nodeconfig.Resources{Requests: p.requests(), Limits: p.Resources.Limits}}
+	if p.UseProxy {
+		// The components dial each other at the node's addresses, which the shared list may lack.
+		config := n.Config
+		config.Proxy.NoProxy = slices.Clone(config.Proxy.NoProxy)
+		for _, addr := range n.Addresses {
+			if !slices.Contains(config.Proxy.NoProxy, addr.String()) {
+				config.Proxy.NoProxy = append(config.Proxy.NoProxy, addr.String())
+			}
+		}
+		for _, variable := range ProxyEnv(config, n.Secrets) {
+			c.Env = append(c.Env, arg{variable.Name, escapeForPod(variable.Value)})
+		}
+	}
+	// kubeadm has extraVolumes for the others.
+	if p.name == "etcd" {
+		for _, m := range fileMounts(p.Files) {
+			c.VolumeMounts = append(c.VolumeMounts, volumeMount{Name: m.Name, MountPath: m.MountPath, ReadOnly: m.ReadOnly})
+			spec.Volumes = append(spec.Volumes, podVolume{Name: m.Name, HostPath: hostPathSource{Path: m.HostPath, Type: m.PathType}})
+		}
+	}
+	spec.Containers = []podContainer{c}
+	return podPatch{Spec: spec}
+}
+
+// requests lowers a default to the user's limit, since a pod that asks for more never starts.
+func (p staticPod) requests() map[string]string {
+	requests := map[string]string{"cpu": p.cpu, "memory": p.memory}
+	for name, request := range requests {
+		limit, err := resource.ParseQuantity(p.Resources.Limits[name])
+		if err == nil && limit.Cmp(resource.MustParse(request)) < 0 {
+			requests[name] = p.Resources.Limits[name]
+		}
+	}
+	maps.Copy(requests, p.Resources.Requests)
+	return requests
+}
+
+// addonTolerations lets CoreDNS and Cilium's operator run on the founding node, which may be the
+// only one, whatever its taints.
+func addonTolerations(config nodeconfig.Config) []toleration {
+	var tolerations []toleration
+	for _, t := range config.Taints {
+		tolerations = append(tolerations, toleration{Key: t.Key, Operator: "Exists", Effect: t.Effect})
+	}
+	if config.CloudProvider == nodeconfig.CloudExternal {
+		tolerations = append(tolerations, toleration{Key: uninitializedTaint, Operator: "Exists"})
+	}
+	return tolerations
+}
