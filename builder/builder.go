@@ -62,14 +62,21 @@ func New(options Options) (*Builder, error) {
 // Lock pins the profile's inputs. It keeps those of its present lock that still fit, unless update
 // is set.
 func (b *Builder) Lock(ctx context.Context, profile *profiles.Profile, update bool) (*profiles.Lock, error) {
-	old := new(profiles.Lock)
-	if !update {
-		var err error
-		if old, err = profile.ReadLock(); err != nil {
-			return nil, err
-		}
+	old, err := profile.ReadLock()
+	if err != nil && !update {
+		return nil, err
 	}
-	lock, err := locking.Locker{Book: b.book, Store: b.store, IgnoreExpiry: b.apt.IgnoreExpiry, Report: b.report}.Lock(ctx, profile, old)
+	locker := locking.Locker{Book: b.book, Store: b.store, IgnoreExpiry: b.apt.IgnoreExpiry, Report: b.report}
+	if err == nil {
+		locker.Catalogs = append(locker.Catalogs, old.Catalog)
+	}
+	if shipped, err := (&profiles.Profile{Base: profile.Base}).ReadLock(); err == nil {
+		locker.Catalogs = append(locker.Catalogs, shipped.Catalog)
+	}
+	if update {
+		old = new(profiles.Lock)
+	}
+	lock, err := locker.Lock(ctx, profile, old)
 	return lock, b.explainFullDisk(err)
 }
 

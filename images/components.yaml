@@ -3,6 +3,7 @@
 # programs: output name to package in the module; "." with `main` is the package in _programs.
 # stamps:   variables to set at link time. $version is v1.2.3; $number, $major and $minor are parts of it.
 # files:    what images need from the module besides programs.
+# catalog:  the programs whose flags a lock lists. The package _programs/COMPONENT-catalog reports them.
 go: go1.27.3
 
 components:
@@ -11,6 +12,7 @@ components:
     version: v1.36.3
     main: kubernetes
     programs: {kubernetes: .}
+    catalog: [kube-apiserver, kube-controller-manager, kube-proxy, kube-scheduler, kubelet]
     tags: [selinux, notest, grpcnotrace]
     stamps:
       k8s.io/component-base/version.gitVersion: $version
@@ -55,6 +57,7 @@ components:
     module: go.etcd.io/etcd/server/v3
     version: v3.6.17
     programs: {etcd: .}
+    catalog: [etcd]
 
   coredns:
     module: github.com/coredns/coredns

@@ -19,6 +19,7 @@ omit:
   - initramfs-tools
   - iucode-tool
   - linux-base
+  - runit-helper
   - ucf
   - xml-core
 
@@ -76,6 +77,8 @@ sets:
     - login
     - procps
     - sudo
+    # It runs only on a machine that was given a key.
+    - openssh-server
   firmware:
     - firmware-bnx2
     - firmware-bnx2x

@@ -1,7 +1,7 @@
 # How the root filesystem differs from its packages. The files under root/ are added as they are.
 exclude:
   - /boot/*
-  - /etc/{apt,dpkg,cron.*,init.d,kernel,logrotate.d,rc?.d,ssl/certs/*,update-motd.d}
+  - /etc/{apt,dpkg,cron.*,default/ssh,init.d,kernel,logrotate.d,rc?.d,runit,ssl/certs/*,sv,ufw,update-motd.d}
   - /{home,media,mnt,opt,root,srv,usr/local}
   - /{run,tmp,var}/*
   - /usr/lib/x86_64-linux-gnu/gconv
@@ -9,8 +9,10 @@ exclude:
   - /usr/lib/systemd/system/*.wants/systemd-{binfmt,firstboot,hwdb-update,journal-catalog-update,repart,update-done}.service
   - /usr/lib/systemd/system/*.wants/ldconfig.service
   - /usr/lib/systemd/system-preset/*
+  # These would start sshd whether or not anyone has a key.
+  - /usr/lib/systemd/system/{rescue-ssh.target,ssh.socket,sshd-keygen.service,ssh@.service,sshd@.service}
   # 00-imgctl.conf declares these accounts with fixed IDs.
-  - /usr/lib/sysusers.d/{dbus,debian-udev,polkit,systemd-journal,systemd-network,systemd-resolve,systemd-timesync}.conf
+  - /usr/lib/sysusers.d/{dbus,debian-udev,openssh-server,polkit,systemd-journal,systemd-network,systemd-resolve,systemd-timesync}.conf
   - /usr/lib/tmpfiles.d/{home,provision}.conf
   - /usr/lib/udev/hwdb.d
   - /usr/sbin/update-ca-certificates
@@ -78,12 +80,13 @@ links:
   /usr/lib/systemd/system/dbus-org.freedesktop.resolve1.service: systemd-resolved.service
   /usr/lib/systemd/system/dbus-org.freedesktop.timesync1.service: systemd-timesyncd.service
   /usr/lib/systemd/system/default.target: multi-user.target
+  /usr/lib/systemd/system/sshd.service: ssh.service
 
 # Units are enabled under /usr, so that a newer image's list always applies.
 enable:
-  sysinit.target: [systemd-network-generator.service, systemd-resolved.service, systemd-timesyncd.service]
+  sysinit.target: [imgctl-host.service, systemd-network-generator.service, systemd-resolved.service, systemd-timesyncd.service]
   sockets.target: [dbus.socket, systemd-networkd.socket]
-  multi-user.target: [containerd.service, firstbootd.service, imgctl-balancer.service, kubelet.service, systemd-networkd.service]
+  multi-user.target: [containerd.service, firstbootd.service, imgctl-balancer.service, kubelet.service, ssh.service, systemd-networkd.service]
   timers.target: [fstrim.timer]
 
 kernelArgs: [ro, rootfstype=erofs, console=tty0, "console=ttyS0,115200", quiet, systemd.show_status=error, panic=10]

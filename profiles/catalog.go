@@ -10,10 +10,15 @@ type Catalog struct {
 	Units []string `json:"units"`
 	// Etc maps each path under the image's /etc to file, dir or link.
 	Etc map[string]string `json:"etc"`
+	// RootInputs is a digest of what Units and Etc were generated from. A profile's own files are
+	// not among that, nor in those two, so that adding one needs no new lock.
+	RootInputs string `json:"rootInputs"`
 }
 
 // Program lists what a program accepts.
 type Program struct {
+	// Inputs is a digest of what the rest was generated from.
+	Inputs string `json:"inputs"`
 	// Flags maps each flag, without dashes, to its type as pflag names it: bool, int32, duration,
 	// string, stringSlice and so on.
 	Flags map[string]string `json:"flags"`

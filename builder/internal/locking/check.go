@@ -71,8 +71,9 @@ func Check(book *recipe.Book, profile *profiles.Profile, lock *profiles.Lock) er
 			reasons = append(reasons, fmt.Sprintf("it pins Kubernetes %s, and the profile asks for %s", pin.Version, profile.Kubernetes))
 		}
 	}
-	if len(reasons) == 0 {
-		return nil
+	catalogReasons, err := staleCatalog(book, lock)
+	if reasons = append(reasons, catalogReasons...); err != nil || len(reasons) == 0 {
+		return err
 	}
 	return profileError{fmt.Errorf("the lock of profile %s is stale:\n  %s\nRun `imgctl lock --profile %s`, which keeps every pin that still fits",
 		profile.Name, strings.Join(reasons, "\n  "), shellescape.Quote(cmp.Or(profile.Path, profile.Name)))}

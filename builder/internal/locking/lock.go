@@ -22,6 +22,8 @@ type Locker struct {
 	Store        debian.Store
 	IgnoreExpiry bool
 	Report       *progress.Reporter
+	// Catalogs are other locks', whose parts are taken where they have the same inputs.
+	Catalogs []profiles.Catalog
 }
 
 // Lock returns a lock for the profile that keeps whatever still fits of old, which may be empty.
@@ -37,7 +39,10 @@ func (l Locker) Lock(ctx context.Context, profile *profiles.Profile, old *profil
 	if lock.Debian, err = l.lockPackages(ctx, wantedSets(l.Book, profile), old.Debian); err != nil {
 		return nil, err
 	}
-	return lock, l.lockComponents(ctx, lock, old, versions)
+	if err := l.lockComponents(ctx, lock, old, versions); err != nil {
+		return nil, err
+	}
+	return lock, l.lockCatalog(ctx, lock, append([]profiles.Catalog{old.Catalog}, l.Catalogs...))
 }
 
 func (l Locker) lockPackages(ctx context.Context, sets map[string][]string, old profiles.Debian) (profiles.Debian, error) {

@@ -61,8 +61,22 @@ type Component struct {
 	Stamps   map[string]string `yaml:"stamps"`
 	Files    []string          `yaml:"files"`
 	CGO      bool              `yaml:"cgo"`
+	Catalog  []string          `yaml:"catalog"`
 	// MainSource is the main.go of the package that Main names.
 	MainSource []byte `yaml:"-"`
+}
+
+// Cataloger returns the recipe of the program that reports on the component's Catalog. It has the
+// component's tags and stamps, so it sees the same code and shares Go's cache with it.
+func (c Component) Cataloger(name string) (Component, error) {
+	c.Main, c.Programs, c.Files = name+"-catalog", map[string]string{name + "-catalog": "."}, nil
+	var err error
+	c.MainSource, err = mainSource(c.Main)
+	return c, err
+}
+
+func mainSource(name string) ([]byte, error) {
+	return images.Files.ReadFile("_programs/" + name + "/main.go")
 }
 
 // Container is an entry of containers.yaml.
@@ -112,7 +126,7 @@ func Load() (*Book, error) {
 		if component.Main == "" {
 			continue
 		}
-		if component.MainSource, err = images.Files.ReadFile("_programs/" + component.Main + "/main.go"); err != nil {
+		if component.MainSource, err = mainSource(component.Main); err != nil {
 			return nil, err
 		}
 		book.Sources.Components[name] = component

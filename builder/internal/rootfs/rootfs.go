@@ -4,6 +4,7 @@ package rootfs
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"path"
 	"slices"
@@ -12,6 +13,7 @@ import (
 	"github.com/imgctl/imgctl/builder/internal/kmod"
 	"github.com/imgctl/imgctl/builder/internal/recipe"
 	"github.com/imgctl/imgctl/builder/internal/tree"
+	"github.com/imgctl/imgctl/internal/imagemeta"
 	"github.com/imgctl/imgctl/internal/yamlfile"
 	"github.com/imgctl/imgctl/profiles"
 )
@@ -48,17 +50,14 @@ func Assemble(ctx context.Context, in Input) (root Root, err error) {
 	if root.Kernel, err = files.ReadFile("/boot/vmlinuz-" + root.KernelRelease); err != nil {
 		return root, err
 	}
-	if root.Certificates, err = certificateBundle(files); err != nil {
+	if root.Certificates, err = customize(files, in.Recipe, in.Compiled); err != nil {
 		return root, err
 	}
-	files.Remove(files.Glob(in.Recipe.Exclude...)...)
 	for _, stage := range []func() error{
 		func() error { return in.trimModules(ctx, root.KernelRelease) },
 		in.addFirmware,
-		func() error { return in.Recipe.AddTo(files, in.Compiled) },
-		func() error { return files.Add(recipe.CertificatesPath, root.Certificates) },
-		func() error { return addUsers(files) },
 		in.addProfileFiles,
+		func() error { return keepCertificates(files) },
 		func() error { return addLinkerCache(files) },
 	} {
 		if err := stage(); err != nil {
@@ -66,6 +65,25 @@ func Assemble(ctx context.Context, in Input) (root Root, err error) {
 		}
 	}
 	return root, nil
+}
+
+// customize applies a recipe to its packages, and returns their CA bundle.
+func customize(files *tree.Tree, spec recipe.Root, compiled recipe.Compiled) (tree.Node, error) {
+	certificates, err := certificateBundle(files)
+	if err != nil {
+		return certificates, err
+	}
+	files.Remove(files.Glob(spec.Exclude...)...)
+	if err := errors.Join(spec.AddTo(files, compiled), files.Add(recipe.CertificatesPath, certificates)); err != nil {
+		return certificates, err
+	}
+	return certificates, addUsers(files)
+}
+
+// keepCertificates copies the bundle, which may be the profile's own, to where /etc cannot hide it.
+func keepCertificates(files *tree.Tree) error {
+	bundle, _ := files.Stat(recipe.CertificatesPath)
+	return files.Add(imagemeta.CABundlePath, bundle)
 }
 
 func certificateBundle(files *tree.Tree) (tree.Node, error) {
