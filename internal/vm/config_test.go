@@ -2,6 +2,7 @@ package vm
 
 import (
 	"errors"
+	"net/netip"
 	"os"
 	"path/filepath"
 	"strings"
@@ -14,6 +15,9 @@ func TestStartRefusesBadInput(t *testing.T) {
 	for want, change := range map[string]func(*Config){
 		"must be positive": func(c *Config) { c.CPUs = -1 },
 		"host name":        func(c *Config) { c.Hostname = "a,restrict=off" },
+		"MAC address":      func(c *Config) { c.Links = []Link{{"52:54:00:00:00:01,x=y"}} },
+		"needs IPv6":       func(c *Config) { c.NoIPv4 = true },
+		"IPv4 range":       func(c *Config) { c.Subnet = netip.MustParsePrefix("192.0.2.0/30") },
 		"port 0":           func(c *Config) { c.Forward = []int{0} },
 		"at least 1 MiB":   func(c *Config) { c.DiskSize = 512 },
 		"no such file":     func(c *Config) { c.Image += ".missing" },
@@ -79,5 +83,19 @@ func TestFirmwareComesInPairs(t *testing.T) {
 	}
 	if code, vars, _ := findFirmware(root); filepath.Base(code) != "OVMF_CODE.4m.fd" || filepath.Base(vars) != "OVMF_VARS.4m.fd" {
 		t.Errorf("found %q and %q", code, vars)
+	}
+}
+
+func TestNetworkArguments(t *testing.T) {
+	for want, cfg := range map[string]Config{
+		"net=10.0.2.0/24,host=10.0.2.2,dns=10.0.2.3,dhcpstart=10.0.2.15,ipv6=off": {},
+		"net=10.8.0.0/16,host=10.8.0.2,dns=10.8.0.3,dhcpstart=10.8.0.15":          {Subnet: netip.MustParsePrefix("10.8.1.1/16")},
+		"ipv4=off,ipv6=on":                            {IPv6: true, NoIPv4: true},
+		"netdev=net,romfile=,mac=52:54:00:00:00:01":   {Links: []Link{{"52:54:00:00:00:01"}}},
+		"netdev=link1,romfile=,mac=52:54:00:00:00:02": {Links: []Link{{}, {"52:54:00:00:00:02"}}},
+	} {
+		if line := strings.Join(networkArgs(cfg), " "); !strings.Contains(line, want) {
+			t.Errorf("no %q in %s", want, line)
+		}
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"net/netip"
 	"regexp"
 	"slices"
+	"strconv"
 
 	"github.com/coreos/go-systemd/v22/unit"
 
@@ -27,16 +28,23 @@ var linkName = regexp.MustCompile(`^\w[\w.-]{0,14}$`)
 var bondModes = []string{"balance-rr", "active-backup", "balance-xor", "broadcast", "802.3ad", "balance-tlb", "balance-alb"}
 
 // section takes keys and values in turn.
-func section(name string, pairs ...any) *unit.UnitSection {
+func section(name string, pairs ...string) *unit.UnitSection {
 	s := &unit.UnitSection{Section: name}
 	add(s, pairs...)
 	return s
 }
 
-func add(s *unit.UnitSection, pairs ...any) {
+func add(s *unit.UnitSection, pairs ...string) {
 	for pair := range slices.Chunk(pairs, 2) {
-		s.Entries = append(s.Entries, &unit.UnitEntry{Name: fmt.Sprint(pair[0]), Value: fmt.Sprint(pair[1])})
+		s.Entries = append(s.Entries, &unit.UnitEntry{Name: pair[0], Value: pair[1]})
 	}
+}
+
+func yesNo(value bool) string {
+	if value {
+		return "yes"
+	}
+	return "no"
 }
 
 func networkFile(name string, sections ...*unit.UnitSection) File {
@@ -63,7 +71,7 @@ func network(interfaces []nodeconfig.Interface) ([]File, error) {
 		case link.Bond != nil:
 			files = append(files, bondFiles(name, link)...)
 		case link.VLAN != nil:
-			files = append(files, networkFile(name+".netdev", section("NetDev", "Name", link.Name, "Kind", "vlan"), section("VLAN", "Id", link.VLAN.ID)))
+			files = append(files, networkFile(name+".netdev", section("NetDev", "Name", link.Name, "Kind", "vlan"), section("VLAN", "Id", strconv.Itoa(link.VLAN.ID))))
 		case link.MAC != "":
 			match = matchWired(link.MAC)
 		}
@@ -126,20 +134,20 @@ func bondFiles(name string, link nodeconfig.Interface) (files []File) {
 
 func addressing(link nodeconfig.Interface, all []nodeconfig.Interface, metric int) (sections []*unit.UnitSection) {
 	if link.MTU > 0 {
-		sections = append(sections, section("Link", "MTUBytes", link.MTU))
+		sections = append(sections, section("Link", "MTUBytes", strconv.Itoa(link.MTU)))
 	}
-	settings := section("Network", "DHCP", link.DHCP, "IPv6AcceptRA", link.DHCP)
+	settings := section("Network", "DHCP", yesNo(link.DHCP), "IPv6AcceptRA", yesNo(link.DHCP))
 	sections = append(sections, settings)
 	if link.DHCP {
-		sections = append(sections, section("DHCPv4", "ClientIdentifier", "mac", "UseMTU", link.MTU == 0, "UseDomains", true))
+		sections = append(sections, section("DHCPv4", "ClientIdentifier", "mac", "UseMTU", yesNo(link.MTU == 0), "UseDomains", "yes"))
 	} else if len(link.Addresses) == 0 {
 		add(settings, "LinkLocalAddressing", "no")
 	}
 	for _, address := range link.Addresses {
-		add(settings, "Address", address)
+		add(settings, "Address", address.String())
 	}
 	for _, server := range link.Nameservers {
-		add(settings, "DNS", server)
+		add(settings, "DNS", server.String())
 	}
 	for _, other := range all {
 		if other.VLAN != nil && other.VLAN.Parent == link.Name {
@@ -149,7 +157,7 @@ func addressing(link nodeconfig.Interface, all []nodeconfig.Interface, metric in
 	for _, gateway := range link.Gateways {
 		// Some hosting providers give a /32 and a gateway outside it.
 		outside := !slices.ContainsFunc(link.Addresses, func(address netip.Prefix) bool { return address.Contains(gateway) })
-		sections = append(sections, section("Route", "Gateway", gateway, "GatewayOnLink", outside, "Metric", metric))
+		sections = append(sections, section("Route", "Gateway", gateway.String(), "GatewayOnLink", yesNo(outside), "Metric", strconv.Itoa(metric)))
 	}
 	return sections
 }
