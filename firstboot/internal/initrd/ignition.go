@@ -22,15 +22,13 @@ const (
 )
 
 // provision runs Ignition's stages. Its error is for the console: it has a cure and no secret.
-func (s Stage) provision(ctx context.Context) error {
-	platform := s.platform()
-	s.Say("first boot: looking for an Ignition config on the platform " + platform)
-	err := s.fetch(ctx, platform)
+func (s Stage) provision(ctx context.Context, config *fetched) error {
+	err := config.err
 	if err == nil {
-		err = s.apply(ctx, platform)
+		err = s.apply(ctx, config.platform, config.storage)
 	}
 	if err != nil {
-		return fmt.Errorf("%w\nMake one with `imgctl ignition --role control-plane`, supply it as %s, and reboot", err, deliveryOn(platform))
+		return fmt.Errorf("%w\nMake one with `imgctl ignition --role control-plane`, supply it as %s, and reboot", err, deliveryOn(config.platform))
 	}
 	s.Say("first boot: the Ignition config is applied")
 	return nil
@@ -46,20 +44,9 @@ func deliveryOn(platform string) string {
 	return "the machine's user data"
 }
 
-func (s Stage) apply(ctx context.Context, platform string) error {
-	var config struct{ Storage types.Storage }
-	data, err := s.Root.ReadFile(fetchedPath)
-	if err == nil {
-		err = json.Unmarshal(data, &config)
-	}
+func (s Stage) apply(ctx context.Context, platform string, storage types.Storage) error {
+	err := s.undoLastAttempt(storage)
 	if err != nil {
-		return errors.New("the config that Ignition fetched cannot be read")
-	}
-	// A config that is refused runs again at every boot, so it must not have touched any disk.
-	if !slices.ContainsFunc(config.Storage.Files, func(file types.File) bool { return file.Path == nodeconfig.Path }) {
-		return fmt.Errorf("no Ignition config was found, or it does not write %s", nodeconfig.Path)
-	}
-	if err := s.undoLastAttempt(config.Storage); err != nil {
 		return err
 	}
 	for _, stage := range []string{"kargs", "disks", "mount", "files"} {
@@ -70,7 +57,8 @@ func (s Stage) apply(ctx context.Context, platform string) error {
 	if err := errors.Join(err, s.ignition(ctx, platform, "umount")); err != nil {
 		return err
 	}
-	if data, err = s.Root.ReadFile(sysroot + nodeconfig.Path); err == nil {
+	data, err := s.Root.ReadFile(sysroot + nodeconfig.Path)
+	if err == nil {
 		_, err = nodeconfig.Parse(data)
 	}
 	if err != nil {

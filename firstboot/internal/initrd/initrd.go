@@ -47,16 +47,46 @@ func (s Stage) Run(ctx context.Context) error {
 			return err
 		}
 	}
-	if err := s.mountState(ctx); err != nil {
+	d, err := s.openDisk()
+	if err != nil {
+		return err
+	}
+	var config *fetched
+	if d.device, err = s.statePartition(ctx, d.sysfs); errors.Is(err, errNoState) {
+		// The config says how large the partition is to be.
+		config = s.findConfig(ctx)
+		err = s.addState(ctx, d, config.nodeJSON)
+	}
+	if err == nil {
+		err = s.mountState(ctx, d.device)
+	}
+	if err != nil {
 		return err
 	}
 	if s.mayBeProvisioned() {
-		return s.mountEtc(ctx)
+		err = s.mountEtc(ctx)
+	} else {
+		err = s.firstBoot(ctx, d, config)
 	}
+	if err != nil {
+		return err
+	}
+	nodeJSON, _ := s.Root.ReadFile(sysroot + nodeconfig.Path) // Without it the partition stays as it is.
+	s.growState(ctx, d, nodeJSON)
+	return nil
+}
+
+// firstBoot applies a config, which it looks for unless this boot has done so.
+func (s Stage) firstBoot(ctx context.Context, d *stateDisk, config *fetched) error {
 	if err := s.mountClearedEtc(ctx); err != nil {
 		return err
 	}
-	problem := s.provision(ctx)
+	if config == nil {
+		config = s.findConfig(ctx)
+	}
+	// The config's files may need the room, and its partitions must come after it.
+	s.growState(ctx, d, config.nodeJSON)
+	problem := s.provision(ctx, config)
 	if problem == nil {
 		s.System.Sync()
 		return s.Root.WriteFile(provisionedPath, nil, 0o644)

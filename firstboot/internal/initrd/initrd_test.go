@@ -17,6 +17,7 @@ import (
 )
 
 const (
+	statePlan  = "[Partition]\nType=" + disk.StateType + "\n"
 	goodConfig = `{"storage":{"files":[{"path":"/etc/imgctl/node.json"},{"path":"/var/opt/tool"}]}}`
 	goodNode   = `{"apiVersion":"imgctl/v1","kind":"NodeConfig","cluster":"a","role":"control-plane","controlPlane":{"nodeAccess":"local"},
 "network":{"podCIDRs":["10.244.0.0/16"],"serviceCIDRs":["10.96.0.0/12"],"dnsDomain":"cluster.local"},"nodeName":"hostname",
@@ -32,6 +33,9 @@ type machine struct {
 	outages       int
 	failure       error
 	calls         []string
+	// plans holds the state partition's definition at each run of systemd-repart.
+	plans []string
+	said  string
 }
 
 func newMachine(t *testing.T) *machine {
@@ -40,6 +44,7 @@ func newMachine(t *testing.T) *machine {
 		"/sys/block/dm-0/dm/name": "root\n", "/sys/block/sdb/size": "41943040\n", "/sys/bus/acpi/devices/QEMU0002:00/hid": "",
 		"/sys/block/sda/sda7/partition": "7", "/sys/block/sdb/sdb3/partition": "3", "/sys/block/sdb/sdb7/partition": "7",
 		sysroot + imagemeta.ImagePath: `{"slotSize":4294967296}`, sysroot + "/var/lost+found": "",
+		bakedPlanDir + "/10-root.conf": "[Partition]\nType=root\n", bakedPlanDir + "/30-state.conf": statePlan,
 	} {
 		m.write(path, text)
 	}
@@ -76,6 +81,12 @@ func (m *machine) Run(_ context.Context, program string, args ...string) ([]byte
 		m.write(sysroot+"/var/opt/tool", "")
 		m.write(etcDir+"/upper/written", "")
 		m.write(sysroot+nodeconfig.Path, m.node)
+	case program == "systemd-repart" && m.failing != program:
+		plan, _ := m.root.ReadFile(planDir + "/30-state.conf")
+		m.plans = append(m.plans, string(plan))
+		m.write("/sys/block/sdb/sdb7/partition", "7")
+	case strings.HasPrefix(call, "umount --recursive"):
+		_ = os.Remove(m.root.Path(sysroot + nodeconfig.Path))
 	case strings.HasPrefix(call, "udevadm info") && strings.HasSuffix(call, "7"):
 		return []byte(disk.StateType + "\n"), nil
 	}
@@ -87,9 +98,9 @@ func (m *machine) Run(_ context.Context, program string, args ...string) ([]byte
 
 // boot returns the problem that the daemon would show.
 func (m *machine) boot() (problem string, err error) {
-	m.calls = nil
+	m.calls, m.plans, m.said = nil, nil, ""
 	_ = os.RemoveAll(m.root.Path("/run"))
-	err = Stage{Root: m.root, System: m, Say: func(string) {}}.Run(m.t.Context())
+	err = Stage{Root: m.root, System: m, Say: func(text string) { m.said += text + "\n" }}.Run(m.t.Context())
 	text, _ := m.root.ReadFile(nodeconfig.ProblemPath)
 	return string(text), err
 }

@@ -2,7 +2,6 @@ package initrd
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -10,15 +9,12 @@ import (
 	"os/exec"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/imgctl/imgctl/internal/disk"
-	"github.com/imgctl/imgctl/internal/imagemeta"
 )
 
 const (
-	sysfsSectorSize = 512
 	// fsckRepaired is e2fsck's highest exit status for a filesystem that is now sound.
 	fsckRepaired = 3
 	coreID       = 1000
@@ -35,33 +31,17 @@ var stateDirs = []struct {
 	{"mnt", 0o755, 0}, {"opt", 0o755, 0}, {"srv", 0o755, 0}, {"usrlocal", 0o755, 0}, {"usrlocal/bin", 0o755, 0},
 }
 
-// mountState adds slot B and the state partition if they are missing, grows the latter to the end
-// of the disk, and mounts it at /var.
-func (s Stage) mountState(ctx context.Context) error {
-	bootDisk, err := s.bootDisk()
-	if err != nil {
-		return err
-	}
-	if err := s.checkSize(bootDisk); err != nil {
-		return err
-	}
-	repartErr := s.run(ctx, "systemd-repart", "--dry-run=no", "--seed=random", "--definitions=/usr/lib/repart.d", "/dev/"+filepath.Base(bootDisk))
-	device, err := s.statePartition(ctx, bootDisk)
-	if err != nil {
-		return errors.Join(err, repartErr)
-	}
-	if repartErr != nil {
-		s.Say("the state partition was not grown: " + repartErr.Error())
-	}
-	err = s.run(ctx, "e2fsck", "-p", device)
+// errNoState is not a fault on a disk that has never booted.
+var errNoState = errors.New("it has no state partition")
+
+// mountState checks the state partition and mounts it at /var.
+func (s Stage) mountState(ctx context.Context, device string) error {
+	err := s.run(ctx, "e2fsck", "-p", device)
 	if exit, ok := errors.AsType[*exec.ExitError](err); err != nil && (!ok || !exit.Exited() || exit.ExitCode() > fsckRepaired) {
 		return fmt.Errorf("the state partition is damaged: %w\nBoot a rescue system and run e2fsck on %s", err, device)
 	}
 	if err := s.run(ctx, "mount", "-t", "ext4", "-o", "noatime", device, sysroot+"/var"); err != nil {
 		return err
-	}
-	if err := s.run(ctx, "resize2fs", device); err != nil {
-		s.Say("the state filesystem was not grown: " + err.Error())
 	}
 	return s.makeStateDirs()
 }
@@ -106,27 +86,6 @@ func (s Stage) bootDisk() (string, error) {
 	return "", errors.New("the root does not lie on exactly one disk: detach or wipe other disks that hold this image")
 }
 
-func (s Stage) checkSize(bootDisk string) error {
-	var image imagemeta.Image
-	data, err := s.Root.ReadFile(sysroot + imagemeta.ImagePath)
-	if err == nil {
-		err = json.Unmarshal(data, &image)
-	}
-	if err != nil {
-		return err
-	}
-	text, err := os.ReadFile(filepath.Join(bootDisk, "size"))
-	if err != nil {
-		return err
-	}
-	sectors, err := strconv.ParseInt(strings.TrimSpace(string(text)), 10, 64)
-	if have, need := sectors*sysfsSectorSize, disk.MinSize(image.SlotSize); err == nil && have < need {
-		return fmt.Errorf("its disk has %d MiB, and two slots and the state partition need %d MiB\nEnlarge the disk to %d GiB or more, and boot again",
-			have/disk.MiB, need/disk.MiB, disk.DefaultSize(image.SlotSize)/disk.GiB)
-	}
-	return err
-}
-
 // statePartition asks udev, because the kernel does not know the name of a partition added after boot.
 func (s Stage) statePartition(ctx context.Context, bootDisk string) (string, error) {
 	partitions, _ := filepath.Glob(filepath.Join(bootDisk, "*", "partition")) // The pattern is well formed.
@@ -143,5 +102,5 @@ func (s Stage) statePartition(ctx context.Context, bootDisk string) (string, err
 			return device, nil
 		}
 	}
-	return "", fmt.Errorf("%s has no state partition, and none could be added: write the image to the disk again", filepath.Base(bootDisk))
+	return "", errNoState
 }

@@ -34,7 +34,7 @@ func (s Stage) offerVolume(ctx context.Context, platform string) error {
 	if device == "" {
 		return nil
 	}
-	if err := errors.Join(os.MkdirAll(s.Root.Path(volumeDir), 0o700), s.run(ctx, "mount", "-o", "ro", device, volumeDir)); err != nil {
+	if err := errors.Join(os.MkdirAll(s.Root.Path(volumeDir), 0o755), s.run(ctx, "mount", "-o", "ro", device, volumeDir)); err != nil {
 		return err
 	}
 	var err error

@@ -1,0 +1,73 @@
+package initrd
+
+import (
+	"bytes"
+	"compress/gzip"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/coreos/ignition/v2/config/v3_5/types"
+	"github.com/vincent-petithory/dataurl"
+
+	"github.com/imgctl/imgctl/internal/nodeconfig"
+)
+
+const maxNodeConfigSize = 16 << 20
+
+// fetched is the outcome of looking for a config.
+type fetched struct {
+	platform string
+	storage  types.Storage
+	// nodeJSON is the node config, unless Ignition has yet to download it.
+	nodeJSON []byte
+	// err says why the config is refused. It is then fetched again at every boot, so it must not touch any disk.
+	err error
+}
+
+// findConfig needs neither /var nor /etc.
+func (s Stage) findConfig(ctx context.Context) *fetched {
+	f := &fetched{platform: s.platform()}
+	s.Say("first boot: looking for an Ignition config on the platform " + f.platform)
+	if f.err = s.fetch(ctx, f.platform); f.err != nil {
+		return f
+	}
+	var config struct{ Storage types.Storage }
+	if data, err := s.Root.ReadFile(fetchedPath); err != nil || json.Unmarshal(data, &config) != nil {
+		f.err = errors.New("the config that Ignition fetched cannot be read")
+		return f
+	}
+	i := slices.IndexFunc(config.Storage.Files, func(file types.File) bool { return file.Path == nodeconfig.Path })
+	if i < 0 {
+		f.err = fmt.Errorf("no Ignition config was found, or it does not write %s", nodeconfig.Path)
+		return f
+	}
+	f.storage, f.nodeJSON = config.Storage, inlineContents(config.Storage.Files[i].Contents)
+	return f
+}
+
+// inlineContents returns nothing for a resource that lies elsewhere, or that Ignition will refuse.
+func inlineContents(resource types.Resource) []byte {
+	if resource.Source == nil {
+		return nil
+	}
+	source, err := dataurl.DecodeString(*resource.Source)
+	if err != nil {
+		return nil
+	}
+	if resource.Compression == nil || *resource.Compression == "" {
+		return source.Data
+	}
+	reader, err := gzip.NewReader(bytes.NewReader(source.Data))
+	if err != nil {
+		return nil
+	}
+	data, err := io.ReadAll(io.LimitReader(reader, maxNodeConfigSize))
+	if err != nil {
+		return nil
+	}
+	return data
+}
