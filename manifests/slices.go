@@ -51,6 +51,9 @@ func enforcementOf(user nodeconfig.Kubelet) (enforcement, error) {
 	}
 	kube, kubeErr := sliceFor("kube-reserved", "kubeReservedCgroup", "kube.slice")
 	system, systemErr := sliceFor("system-reserved", "systemReservedCgroup", systemSlice)
+	if system.unit != "" && system.unit != systemSlice {
+		systemErr = invalidf("components.kubelet.config.systemReservedCgroup must be /%s, where the system's services run; leave it out", systemSlice)
+	}
 	return enforcement{kube, system}, errors.Join(kubeErr, systemErr)
 }
 
@@ -61,7 +64,7 @@ func (s enforcedSlice) cgroup() string {
 	return "/" + s.unit
 }
 
-// units makes the slices, and moves the kubelet and the runtime into theirs.
+// units makes the slice of the kubelet and the runtime, and moves them into it.
 func (e enforcement) units() []File {
 	var files []File
 	add := func(name, text string) {
@@ -71,10 +74,6 @@ func (e enforcement) units() []File {
 		add(unit, "[Unit]\nDescription=The kubelet and the container runtime\n")
 		add("containerd.service.d/imgctl-slice.conf", "[Service]\nSlice="+unit+"\n")
 		add("kubelet.service.d/imgctl-slice.conf", "[Service]\nSlice="+unit+"\n")
-	}
-	if unit := e.system.unit; unit != "" && unit != systemSlice {
-		// systemd makes a slice that has no file, and the user's own units say what belongs in it.
-		add("kubelet.service.d/imgctl-system-slice.conf", "[Unit]\nWants="+unit+"\nAfter="+unit+"\n")
 	}
 	return files
 }

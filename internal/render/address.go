@@ -1,0 +1,70 @@
+package render
+
+import (
+	"net/netip"
+	"slices"
+
+	"github.com/imgctl/imgctl/internal/nodeconfig"
+)
+
+// byFamily puts a node's addresses in the order of the cluster's IP families, and refuses those
+// that the node itself would not pick.
+func byFamily(addresses []netip.Addr, config nodeconfig.Config) ([]netip.Addr, error) {
+	network := config.Network
+	for _, addr := range addresses {
+		holds := func(p netip.Prefix) bool { return p.Contains(addr) }
+		sameFamily := func(p netip.Prefix) bool { return p.Addr().Is4() == addr.Is4() }
+		switch {
+		case !addr.IsGlobalUnicast() || addr.Zone() != "" || addr.Is4In6():
+			return nil, invalidf("%s cannot be a node's address; give the one that other machines reach it at", addr)
+		case addr == config.ControlPlane.VIP:
+			return nil, invalidf("%s is controlPlane.vip.address; give the node's own address", addr)
+		case !slices.ContainsFunc(network.ServiceCIDRs, sameFamily):
+			return nil, invalidf("the cluster does not use the IP family of %s; leave it out, or add that family to network.podCIDRs and network.serviceCIDRs", addr)
+		case slices.ContainsFunc(network.PodCIDRs, holds) || slices.ContainsFunc(network.ServiceCIDRs, holds):
+			return nil, invalidf("%s lies in the cluster's pod or service range; give another address, or choose other ranges", addr)
+		case slices.ContainsFunc(network.NodeCIDRs, sameFamily) && !slices.ContainsFunc(network.NodeCIDRs, holds):
+			return nil, invalidf("%s is outside network.nodeCIDRs, so the node would not pick it; give an address in %v", addr, network.NodeCIDRs)
+		}
+	}
+	var ordered []netip.Addr
+	for _, services := range network.ServiceCIDRs {
+		family := "IPv6"
+		if services.Addr().Is4() {
+			family = "IPv4"
+		}
+		own := slices.DeleteFunc(slices.Clone(addresses), func(a netip.Addr) bool { return a.Is4() != services.Addr().Is4() })
+		if len(own) != 1 {
+			return nil, invalidf("the node needs one %s address and has %d; give one for each of the cluster's IP families with --address", family, len(own))
+		}
+		ordered = append(ordered, own[0])
+	}
+	return ordered, nil
+}
+
+// StaticAddresses returns those of a listed node's addresses that it could pick for the cluster.
+func StaticAddresses(config nodeconfig.Config) []netip.Addr {
+	var found []netip.Addr
+	for _, services := range config.Network.ServiceCIDRs {
+		otherFamily := func(p netip.Prefix) bool { return p.Addr().Is4() != services.Addr().Is4() }
+		ranges := slices.DeleteFunc(slices.Clone(config.Network.NodeCIDRs), otherFamily)
+		var all, routed []netip.Addr
+		for _, link := range config.Interfaces {
+			for _, own := range slices.DeleteFunc(slices.Clone(link.Addresses), otherFamily) {
+				if len(ranges) > 0 && !slices.ContainsFunc(ranges, func(p netip.Prefix) bool { return p.Contains(own.Addr()) }) {
+					continue
+				}
+				all = append(all, own.Addr())
+				if slices.ContainsFunc(link.Gateways, func(a netip.Addr) bool { return a.Is4() == own.Addr().Is4() }) {
+					routed = append(routed, own.Addr())
+				}
+			}
+		}
+		// Without ranges, a node takes the link of its default route.
+		if len(ranges) == 0 && len(routed) > 0 {
+			all = routed
+		}
+		found = append(found, all...)
+	}
+	return found
+}
