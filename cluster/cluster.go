@@ -3,6 +3,7 @@
 package cluster
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -27,22 +28,30 @@ type Cluster struct {
 	// Path is the cluster file, as it was given to Load.
 	Path    string
 	Profile *profiles.Profile
+	// Warnings say what is allowed, but may not do what was meant.
+	Warnings []yamlfile.Fault
 
-	// node holds the settings that all nodes share.
-	node nodeconfig.Config
+	// common holds the settings that no pool or node can change.
+	common nodeconfig.Config
+	// files holds the components' files by their paths on a control plane.
+	files map[string]carried
+	top   *layer
+	pools map[string]*layer
+	nodes []machine
 }
 
-// Load reads a cluster file and its profile, and reports all faults of both at once.
-// It needs no secrets and no network.
+// Load reads a cluster file, its profile and the files that they name, and reports all faults at
+// once. It needs no secrets, no image and no network.
 func Load(path string) (*Cluster, error) {
 	doc, err := read(path)
 	if err != nil {
 		return nil, err
 	}
-	return load(doc, path)
+	return load(doc, path, true)
 }
 
 // LoadProfile returns the profile of the cluster file at path or, if the file is a profile, that.
+// It leaves out the checks that need the lock, so that a lock can be made or mended.
 func LoadProfile(path string) (*profiles.Profile, error) {
 	doc, err := read(path)
 	if err != nil {
@@ -51,22 +60,17 @@ func LoadProfile(path string) (*profiles.Profile, error) {
 	if doc.Kind() == profiles.Kind {
 		return profiles.Load(asPath(path))
 	}
-	c, err := load(doc, path)
+	c, err := load(doc, path, false)
 	if err != nil {
 		return nil, err
 	}
 	return c.Profile, nil
 }
 
-// NodeConfig returns the settings that a machine of the role gets.
-func (c *Cluster) NodeConfig(role nodeconfig.Role) (nodeconfig.Config, error) {
-	switch role {
-	case nodeconfig.ControlPlane:
-		return c.node, nil
-	case nodeconfig.Worker:
-		return nodeconfig.Config{}, invalidf("the role worker is %s; use %s, which also runs pods", yamlfile.Unsupported, nodeconfig.ControlPlane)
-	}
-	return nodeconfig.Config{}, invalidf("%s is not a role; use %s", yamlfile.Quote(string(role)), nodeconfig.ControlPlane)
+// Schema returns the JSON Schema of the cluster file, for editors. Load checks much more.
+func Schema() []byte {
+	data, _ := json.MarshalIndent(yamlfile.SchemaOf[file]("imgctl cluster file"), "", "  ") // It holds only strings.
+	return append(data, '\n')
 }
 
 func read(path string) (*yamlfile.Document, error) {
@@ -75,37 +79,6 @@ func read(path string) (*yamlfile.Document, error) {
 		return nil, invalidf("%s: %w; name a cluster file with -f, or make one with `imgctl init`", path, fs.ErrNotExist)
 	}
 	return doc, err
-}
-
-func load(doc *yamlfile.Document, path string) (*Cluster, error) {
-	if !doc.Expect(apiVersion, kind) {
-		return nil, doc.Err()
-	}
-	var f file
-	doc.Decode(&f)
-
-	c := &Cluster{Name: f.Name, Path: path}
-	// Without its profile the file is refused anyway; these let the rest of it be checked.
-	defaults := profiles.Defaults{CNI: profiles.CNI{Provider: nodeconfig.ProviderCilium, KubeProxyReplacement: true}}
-	if f.Profile == "" {
-		doc.Faultf("profile", "missing; name a shipped profile (see `imgctl profiles`) or a profile's file")
-	} else if profile, err := profiles.LoadFrom(filepath.Dir(path), f.Profile); err != nil {
-		doc.Include("profile", err)
-	} else {
-		c.Profile, defaults = profile, profile.Defaults
-	}
-
-	c.node = f.resolve(defaults)
-	for _, fault := range c.node.Check() {
-		if fault.Field == "cluster" {
-			fault.Field = "name"
-		}
-		doc.Faultf(fault.Field, "%s", fault.Problem)
-	}
-	if err := doc.Err(); err != nil {
-		return nil, err
-	}
-	return c, nil
 }
 
 // asPath spells a path so that it cannot be taken for a shipped profile's name.

@@ -6,55 +6,78 @@ import (
 	"github.com/imgctl/imgctl/internal/yamlfile"
 )
 
+// A reserved key belongs to the format, but nothing acts on it. Naming it tells a user who sets it
+// that it is unsupported, and not that it is misspelled.
 type reserved = yamlfile.Reserved
 
 // file is the cluster file as written.
 type file struct {
-	APIVersion   string       `yaml:"apiVersion"`
-	Kind         string       `yaml:"kind"`
-	Name         string       `yaml:"name"`
-	Profile      string       `yaml:"profile"`
-	ControlPlane controlPlane `yaml:"controlPlane"`
-	Network      network      `yaml:"network"`
-	NodeName     string       `yaml:"nodeName"`
-	CNI          cni          `yaml:"cni"`
-	KubeProxy    struct {
+	APIVersion   string       `yaml:"apiVersion,required" enum:"imgctl/v1"`
+	Kind         string       `yaml:"kind,required" enum:"Cluster"`
+	Name         string       `yaml:"name,required" doc:"The cluster's name. The secrets are bound to it."`
+	Profile      string       `yaml:"profile,required" doc:"A shipped profile, or a path from this file's folder."`
+	ControlPlane controlPlane `yaml:"controlPlane" doc:"Which machines run the API, and how it is reached."`
+	Network      network      `yaml:"network" doc:"The address ranges of nodes, pods and services."`
+	CNI          cni          `yaml:"cni" doc:"The pod network."`
+	TrustedCAs   []string     `yaml:"trustedCAs" doc:"PEM files that Ignition, the host and containerd trust."`
+	SSHKeys      []string     `yaml:"sshKeys" doc:"Public keys of the user core. sshd runs only when there is one."`
+	Components   components   `yaml:"components" doc:"Flags, feature gates and files of Kubernetes' programs."`
+	overridable
+	Pools map[string]group `yaml:"pools" doc:"Settings that several machines share, by the pool's name."`
+	Nodes []node           `yaml:"nodes" doc:"Machines that need their own settings."`
+
+	KubeProxy struct {
 		Mode   reserved `yaml:"mode" only:"none"`
 		Config reserved `yaml:"config"`
 	} `yaml:"kubeProxy"`
-	Time struct {
-		Servers     []string `yaml:"servers"`
-		WaitForSync *bool    `yaml:"waitForSync"`
-	} `yaml:"time"`
-
-	reservedKeys
+	LoadBalancer struct {
+		Provider  reserved `yaml:"provider" only:"none"`
+		Addresses reserved `yaml:"addresses"`
+	} `yaml:"loadBalancer"`
+	BGP struct {
+		LocalASN reserved `yaml:"localASN"`
+		Peers    reserved `yaml:"peers"`
+	} `yaml:"bgp"`
+	Addons struct {
+		MetricsServer reserved `yaml:"metricsServer" only:"false"`
+		Manifests     reserved `yaml:"manifests"`
+	} `yaml:"addons"`
 }
 
 type controlPlane struct {
-	Peers       []string `yaml:"peers"`
-	Endpoint    string   `yaml:"endpoint"`
-	NodeAccess  string   `yaml:"nodeAccess"`
-	Schedulable *bool    `yaml:"schedulable"`
-	ExtraSANs   []string `yaml:"extraSANs"`
+	Peers       []string `yaml:"peers" doc:"Each control plane's address or DNS name. Default: the static addresses in nodes."`
+	Endpoint    string   `yaml:"endpoint" doc:"The HOST:PORT that tools outside the cluster dial."`
+	NodeAccess  string   `yaml:"nodeAccess" enum:"local endpoint direct" doc:"How nodes reach the API."`
+	Schedulable *bool    `yaml:"schedulable" doc:"Whether ordinary pods run there. Default: true with one control plane."`
+	ExtraSANs   []string `yaml:"extraSANs" doc:"More addresses and names for the API server's certificate."`
+	VIP         struct {
+		Address   string   `yaml:"address" doc:"An address that moves between control planes. No node takes it for its own."`
+		Provider  reserved `yaml:"provider"`
+		Mode      reserved `yaml:"mode" only:"arp"`
+		Interface reserved `yaml:"interface" only:"auto"`
+	} `yaml:"vip"`
 
 	Discovery reserved `yaml:"discovery"`
 	Bootstrap reserved `yaml:"bootstrap" only:"auto"`
-	VIP       reserved `yaml:"vip"`
+}
+
+type nodeNetwork struct {
+	NodeCIDRs []netip.Prefix `yaml:"nodeCIDRs" doc:"Picks each node's address among its links."`
 }
 
 type network struct {
-	NodeCIDRs    []netip.Prefix `yaml:"nodeCIDRs"`
-	PodCIDRs     []netip.Prefix `yaml:"podCIDRs"`
-	ServiceCIDRs []netip.Prefix `yaml:"serviceCIDRs"`
-	DNSDomain    string         `yaml:"dnsDomain"`
+	nodeNetwork
+	PodCIDRs     []netip.Prefix `yaml:"podCIDRs" doc:"One range, or one of each family. Default: 10.244.0.0/16."`
+	ServiceCIDRs []netip.Prefix `yaml:"serviceCIDRs" doc:"The same families as podCIDRs. Default: 10.96.0.0/12."`
+	DNSDomain    string         `yaml:"dnsDomain" doc:"The domain of services. Default: cluster.local."`
 	PodMaskSize  struct {
-		IPv4 reserved `yaml:"ipv4" only:"24"`
-		IPv6 reserved `yaml:"ipv6" only:"64"`
-	} `yaml:"podMaskSize"`
+		IPv4 int `yaml:"ipv4" doc:"Default: 24."`
+		IPv6 int `yaml:"ipv6" doc:"Default: 64."`
+	} `yaml:"podMaskSize" doc:"The mask of each node's share of the pod ranges."`
 }
 
 type cni struct {
-	Provider             string `yaml:"provider"`
+	Provider             string `yaml:"provider" enum:"cilium flannel calico canal kube-router custom none"`
 	KubeProxyReplacement *bool  `yaml:"kubeProxyReplacement"`
 
 	NetworkPolicy reserved `yaml:"networkPolicy" only:"true"`
@@ -65,5 +88,45 @@ type cni struct {
 		Devices    reserved `yaml:"devices"`
 		Values     reserved `yaml:"values"`
 	} `yaml:"cilium"`
-	Custom reserved `yaml:"custom"`
+	Flannel    reserved `yaml:"flannel"`
+	Calico     reserved `yaml:"calico"`
+	Canal      reserved `yaml:"canal"`
+	KubeRouter reserved `yaml:"kube-router"`
+	Custom     reserved `yaml:"custom"`
+}
+
+type components struct {
+	APIServer         staticPod `yaml:"apiServer"`
+	ControllerManager staticPod `yaml:"controllerManager"`
+	Scheduler         staticPod `yaml:"scheduler"`
+	Etcd              struct {
+		staticPod
+		Snapshots reserved `yaml:"snapshots"`
+	} `yaml:"etcd"`
+	nodeComponents
+}
+
+type nodeComponents struct {
+	Kubelet struct {
+		program
+		Config map[string]yamlfile.Value `yaml:"config" doc:"Any field of KubeletConfiguration."`
+	} `yaml:"kubelet"`
+}
+
+type program struct {
+	Args         map[string][]string `yaml:"args" doc:"Flags by name. A list repeats the flag."`
+	FeatureGates map[string]*bool    `yaml:"featureGates"`
+}
+
+type staticPod struct {
+	program
+	Files []struct {
+		Source string `yaml:"source,required" doc:"A path from this file's folder."`
+		Path   string `yaml:"path,required" doc:"Where the node and the pod have it."`
+	} `yaml:"files" doc:"Files that flags refer to, mounted in the pod."`
+	Resources struct {
+		Requests map[string]string `yaml:"requests"`
+		Limits   map[string]string `yaml:"limits"`
+	} `yaml:"resources"`
+	UseProxy bool `yaml:"useProxy" doc:"Gives the pod the proxy variables."`
 }

@@ -1,57 +1,117 @@
 package cluster
 
 import (
-	"encoding/base64"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"net/url"
+	"strings"
 
 	"github.com/coreos/ignition/v2/config/v3_5/types"
 
+	"github.com/imgctl/imgctl/cluster/internal/provision"
 	"github.com/imgctl/imgctl/internal/nodeconfig"
 	"github.com/imgctl/imgctl/internal/pki"
+	"github.com/imgctl/imgctl/internal/yamlfile"
 )
 
-// Ignition returns the config that makes a machine a node of the role. It holds that role's key.
-// The same cluster file and secrets always give the same bytes.
-func (c *Cluster) Ignition(secrets *Secrets, role nodeconfig.Role) ([]byte, error) {
-	node, err := c.NodeConfig(role)
-	if err != nil {
-		return nil, err
-	}
-	if owner := secrets.index.Cluster; owner != c.Name {
-		return nil, invalidf("%s names the cluster %s, but %s is that of %s; change the name back, or run `imgctl init` in another folder for a new cluster",
-			c.Path, c.Name, secrets.dir, owner)
-	}
-	credential, err := secrets.credential(pki.Role(role))
-	if err != nil {
-		return nil, err
-	}
-	nodeJSON, err := json.MarshalIndent(node, "", "  ")
-	if err != nil {
-		return nil, fmt.Errorf("encode the node config: %w", err)
-	}
-	config, err := json.Marshal(types.Config{
-		Ignition: types.Ignition{Version: types.MaxVersion.String()},
-		Storage: types.Storage{Files: []types.File{
-			ignitionFile(nodeconfig.Path, 0o644, append(nodeJSON, '\n')),
-			ignitionFile(nodeconfig.CAPath, 0o644, credential.CAPEM()),
-			ignitionFile(nodeconfig.CertPath, 0o644, credential.CertPEM()),
-			ignitionFile(nodeconfig.KeyPath, 0o600, credential.KeyPEM()),
-		}},
-	})
-	if err != nil {
-		return nil, fmt.Errorf("encode the Ignition config: %w", err)
-	}
-	return append(config, '\n'), nil
+// Ignition returns the config that makes the selected machines nodes. It holds their role's key
+// and their logins. The same files and secrets always give the same bytes.
+func (c *Cluster) Ignition(secrets *Secrets, s Selector) ([]byte, error) {
+	config, _, err := c.ignition(secrets, s)
+	return config, err
 }
 
-// ignitionFile overwrites, so that Ignition can run again after a power cut.
-func ignitionFile(path string, mode int, data []byte) types.File {
-	return types.File{
-		Node: types.Node{Path: path, Overwrite: new(true)},
-		FileEmbedded1: types.FileEmbedded1{
-			Mode:     &mode,
-			Contents: types.Resource{Source: new("data:;base64," + base64.StdEncoding.EncodeToString(data))},
-		},
+// IgnitionPointer returns a small config that fetches Ignition's result from source, and checks
+// its hash.
+func (c *Cluster) IgnitionPointer(secrets *Secrets, s Selector, source string) ([]byte, error) {
+	full, settings, err := c.ignition(secrets, s)
+	if err != nil {
+		return nil, err
 	}
+	pointer, err := provision.Pointer(settings, source, full)
+	if err != nil {
+		return nil, invalidf("the pointer's source %w", err)
+	}
+	return pointer, nil
+}
+
+func (c *Cluster) ignition(secrets *Secrets, s Selector) ([]byte, types.Ignition, error) {
+	node, err := c.Resolve(s)
+	if err == nil {
+		err = canComeUp(node)
+	}
+	if owner := secrets.index.Cluster; err == nil && owner != c.Name {
+		err = invalidf("%s names the cluster %s, but %s is that of %s; change the name back, or run `imgctl init` in another folder for a new cluster",
+			c.Path, c.Name, secrets.dir, owner)
+	}
+	if err != nil {
+		return nil, types.Ignition{}, err
+	}
+	m, _ := c.find(s) // Resolve has found it.
+	private, loginErr := c.nodeSecrets(m, login.read, readCarried)
+	credential, keyErr := secrets.credential(pki.Role(node.Role))
+	if err := errors.Join(loginErr, keyErr); err != nil {
+		return nil, types.Ignition{}, err
+	}
+	files, err := ownFiles(node, private, credential)
+	if err != nil {
+		return nil, types.Ignition{}, err
+	}
+	settings := ignitionSettings(node, private)
+	config, err := provision.Merge(m.butane(), types.Config{Ignition: settings, Storage: types.Storage{Files: files}})
+	return config, settings, err
+}
+
+func canComeUp(node nodeconfig.Config) error {
+	const cause = "joining is " + yamlfile.Unsupported
+	if node.Role == nodeconfig.Worker {
+		return invalidf("%s, so a worker would never come up; use the role %s, which also runs pods", cause, nodeconfig.ControlPlane)
+	}
+	if peers := len(node.ControlPlane.Peers); peers > 1 {
+		return invalidf("%s, so a cluster of %d control planes would never come up; list one in controlPlane.peers and nodes", cause, peers)
+	}
+	return nil
+}
+
+func ownFiles(node nodeconfig.Config, private nodeconfig.Secrets, credential pki.Credential) ([]types.File, error) {
+	nodeJSON, nodeErr := json.MarshalIndent(node, "", "  ")
+	privateJSON, privateErr := json.Marshal(private)
+	if err := errors.Join(nodeErr, privateErr); err != nil {
+		return nil, fmt.Errorf("encode the node config: %w", err)
+	}
+	files := []types.File{
+		provision.File(nodeconfig.Path, 0o644, append(nodeJSON, '\n')),
+		provision.File(nodeconfig.CAPath, 0o644, credential.CAPEM()),
+		provision.File(nodeconfig.CertPath, 0o644, credential.CertPEM()),
+		provision.File(nodeconfig.KeyPath, 0o600, credential.KeyPEM()),
+	}
+	if private.HTTPProxy.User+private.HTTPSProxy.User != "" || len(private.Registries)+len(private.Files) > 0 {
+		files = append(files, provision.File(nodeconfig.SecretsPath, 0o600, append(privateJSON, '\n')))
+	}
+	return files, nil
+}
+
+// ignitionSettings are for Ignition's own fetches, which come before any file is written.
+func ignitionSettings(node nodeconfig.Config, private nodeconfig.Secrets) (settings types.Ignition) {
+	settings.Proxy.HTTPProxy = withLogin(node.Proxy.HTTP, private.HTTPProxy)
+	settings.Proxy.HTTPSProxy = withLogin(node.Proxy.HTTPS, private.HTTPSProxy)
+	for _, entry := range node.Proxy.NoProxy {
+		settings.Proxy.NoProxy = append(settings.Proxy.NoProxy, types.NoProxyItem(entry))
+	}
+	if len(node.TrustedCAs) > 0 {
+		settings.Security.TLS.CertificateAuthorities = []types.Resource{provision.Embed([]byte(strings.Join(node.TrustedCAs, "")))}
+	}
+	return settings
+}
+
+func withLogin(proxy string, l nodeconfig.Login) *string {
+	parsed, err := url.Parse(proxy)
+	if err != nil || proxy == "" {
+		return nil
+	}
+	if l.User != "" {
+		parsed.User = url.UserPassword(l.User, l.Password)
+	}
+	return new(parsed.String())
 }

@@ -25,7 +25,7 @@ func ignition(file string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	return c.Ignition(secrets, nodeconfig.ControlPlane)
+	return c.Ignition(secrets, Selector{Role: nodeconfig.ControlPlane})
 }
 
 func TestIgnitionDeliversWhatANodeReads(t *testing.T) {

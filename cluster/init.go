@@ -15,10 +15,12 @@ import (
 const (
 	profileFile = "profile.yaml"
 	lockFile    = "profile.lock"
+	schemaFile  = "cluster.schema.json"
 )
 
 const (
-	clusterIntro = "# What differs from site to site. As it stands, this is a working one-node cluster.\n"
+	clusterIntro = "# yaml-language-server: $schema=./" + schemaFile + "\n" +
+		"# What differs from site to site. As it stands, this is a working one-node cluster. Check it with `imgctl validate`.\n"
 	clusterHints = `
 # controlPlane:
 #   peers: [192.0.2.21]               # the machine's address or DNS name
@@ -29,6 +31,9 @@ const (
 #   serviceCIDRs: [` + defaultServiceCIDR + `]
 # time:
 #   servers: [192.0.2.1]
+# proxy:
+#   http: http://proxy.example.com:3128
+# sshKeys: []                         # lines of .pub files; sshd runs only when there is one
 `
 	profileIntro = "# What is baked into the image. After adding packages, run `imgctl lock`.\n"
 	profileHints = `
@@ -50,8 +55,8 @@ type starter struct {
 	Extends    string `yaml:"extends,omitempty"`
 }
 
-// Init starts a cluster in dir: a cluster file, a profile that extends profileRef, that profile's
-// lock, and fresh secrets. It overwrites nothing, and leaves nothing behind if it fails.
+// Init starts a cluster in dir: a cluster file and its schema, a profile that extends profileRef,
+// that profile's lock, and fresh secrets. It overwrites nothing, and leaves nothing behind if it fails.
 func Init(dir, name, profileRef string) error {
 	if err := nodeconfig.CheckName(name); err != nil {
 		return invalidf("the cluster's name %s %w", yamlfile.Quote(name), err)
@@ -79,6 +84,7 @@ func Init(dir, name, profileRef string) error {
 		// The cluster file comes last: where it exists, so does all that it needs.
 		return append(secrets,
 			newFile{name: lockFile, mode: 0o644, data: lock.Marshal()},
+			newFile{name: schemaFile, mode: 0o644, data: Schema()},
 			newFile{name: profileFile, mode: 0o644, data: profileYAML},
 			newFile{name: FileName, mode: 0o644, data: clusterYAML},
 		), err

@@ -2,77 +2,73 @@ package cluster
 
 import (
 	"cmp"
-	"net/netip"
-	"strings"
+	"maps"
+	"slices"
 
+	"github.com/imgctl/imgctl/cluster/internal/programs"
 	"github.com/imgctl/imgctl/internal/nodeconfig"
-	"github.com/imgctl/imgctl/profiles"
 )
 
-const (
-	defaultPodCIDR     = "10.244.0.0/16"
-	defaultServiceCIDR = "10.96.0.0/12"
-	defaultDNSDomain   = "cluster.local"
-)
-
-// resolve fills in the defaults, so that a node never needs any of its own.
-func (f *file) resolve(defaults profiles.Defaults) nodeconfig.Config {
-	return nodeconfig.Config{
-		APIVersion: nodeconfig.APIVersion,
-		Kind:       nodeconfig.Kind,
-		Cluster:    f.Name,
-		Role:       nodeconfig.ControlPlane,
-		ControlPlane: nodeconfig.ControlPlaneSettings{
-			Peers:       hosts(f.ControlPlane.Peers),
-			Endpoint:    strings.ToLower(f.ControlPlane.Endpoint),
-			NodeAccess:  cmp.Or(f.ControlPlane.NodeAccess, nodeconfig.AccessLocal),
-			Schedulable: valueOr(f.ControlPlane.Schedulable, len(f.ControlPlane.Peers) <= 1),
-			ExtraSANs:   hosts(f.ControlPlane.ExtraSANs),
-		},
-		Network: nodeconfig.Network{
-			NodeCIDRs:    f.Network.NodeCIDRs,
-			PodCIDRs:     rangesOr(f.Network.PodCIDRs, defaultPodCIDR),
-			ServiceCIDRs: rangesOr(f.Network.ServiceCIDRs, defaultServiceCIDR),
-			DNSDomain:    host(cmp.Or(f.Network.DNSDomain, defaultDNSDomain)),
-		},
-		NodeName: cmp.Or(f.NodeName, nodeconfig.NameFromHostname),
-		CNI: nodeconfig.CNI{
-			Provider:             cmp.Or(f.CNI.Provider, defaults.CNI.Provider),
-			KubeProxyReplacement: valueOr(f.CNI.KubeProxyReplacement, defaults.CNI.KubeProxyReplacement),
-		},
-		Time: nodeconfig.Time{
-			Servers:     hosts(f.Time.Servers),
-			WaitForSync: valueOr(f.Time.WaitForSync, len(f.Time.Servers) > 0),
-		},
+// resolve lays a machine's layers over the common settings.
+func (c *Cluster) resolve(m machine) nodeconfig.Config {
+	config := c.common
+	config.Role, config.Name, config.Pool, config.MACs = m.role, m.name, m.pool, m.macs
+	if m.role != nodeconfig.ControlPlane {
+		config.Components = nodeconfig.Components{}
 	}
+	var waitForSync *bool
+	for _, l := range m.layers {
+		l.applyTo(&config)
+		waitForSync = cmp.Or(l.waitForSync, waitForSync)
+	}
+	config.Time.WaitForSync = valueOr(waitForSync, len(config.Time.Servers) > 0)
+	if config.CloudProvider == "none" {
+		config.CloudProvider = ""
+	}
+	registries := map[string]nodeconfig.Registry{}
+	for name, r := range m.registries() {
+		registries[name] = nodeconfig.Registry{Mirrors: r.mirrorURLs()}
+	}
+	config.Registries = merged(nil, registries)
+	if http, https := m.proxies(); http.url != "" || https.url != "" {
+		config.Proxy = nodeconfig.Proxy{HTTP: http.url, HTTPS: https.url, NoProxy: c.noProxy(m, config)}
+	}
+	return config
 }
 
-func valueOr(set *bool, fallback bool) bool {
-	if set == nil {
-		return fallback
+// applyTo changes no map or list in place: other machines share them.
+func (l *layer) applyTo(config *nodeconfig.Config) {
+	config.Labels = merged(config.Labels, l.labels)
+	for _, taint := range l.taints {
+		config.Taints = append(slices.DeleteFunc(slices.Clone(config.Taints), sameTaint(taint)), taint)
 	}
-	return *set
+	config.Interfaces = replaced(config.Interfaces, l.interfaces)
+	config.Network.NodeCIDRs = replaced(config.Network.NodeCIDRs, l.nodeCIDRs)
+	config.Time.Servers = replaced(config.Time.Servers, l.timeServers)
+	config.NodeName = cmp.Or(l.nodeName, config.NodeName)
+	config.CloudProvider = cmp.Or(l.cloudProvider, config.CloudProvider)
+	config.State.Size = valueOr(l.stateSize, config.State.Size)
+
+	kubelet := &config.Components.Kubelet
+	kubelet.Args = merged(kubelet.Args, l.kubelet.Args)
+	kubelet.FeatureGates = merged(kubelet.FeatureGates, l.kubelet.FeatureGates)
+	kubelet.Config = programs.MergeConfig(kubelet.Config, l.kubelet.Config)
 }
 
-func rangesOr(set []netip.Prefix, fallback string) []netip.Prefix {
-	if len(set) == 0 {
-		return []netip.Prefix{netip.MustParsePrefix(fallback)}
+func merged[V any](base, over map[string]V) map[string]V {
+	if len(over) == 0 {
+		return base
 	}
-	return set
-}
-
-// host gives an address or DNS name the one spelling that certificates and peer lists compare by.
-func host(name string) string {
-	if addr, err := netip.ParseAddr(name); err == nil {
-		return addr.String()
-	}
-	return strings.ToLower(strings.TrimSuffix(name, "."))
-}
-
-func hosts(names []string) []string {
-	var out []string
-	for _, name := range names {
-		out = append(out, host(name))
-	}
+	out := make(map[string]V, len(base)+len(over))
+	maps.Copy(out, base)
+	maps.Copy(out, over)
 	return out
+}
+
+// replaced lets an empty list clear an inherited one.
+func replaced[T any](inherited, own []T) []T {
+	if own == nil {
+		return inherited
+	}
+	return append([]T(nil), own...)
 }

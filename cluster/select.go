@@ -1,6 +1,13 @@
 package cluster
 
-import "github.com/imgctl/imgctl/internal/nodeconfig"
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/imgctl/imgctl/internal/nodeconfig"
+	"github.com/imgctl/imgctl/internal/yamlfile"
+)
 
 // Selector picks the machines that one config is for. Node stands alone. Pool means workers,
 // unless Role says otherwise.
@@ -10,10 +17,73 @@ type Selector struct {
 	Node string
 }
 
-// Resolve returns the settings that the selected machines get. It needs no secrets.
-func (c *Cluster) Resolve(s Selector) (nodeconfig.Config, error) { return c.NodeConfig(s.Role) }
+// machine is an entry of nodes or, without a name, any machine of a role and pool.
+type machine struct {
+	name, pool string
+	role       nodeconfig.Role
+	macs       []string
+	// layers lists its settings, the most general first.
+	layers []*layer
+}
 
-// RedactedSecrets returns the selected machines' secrets with every login replaced.
-func (c *Cluster) RedactedSecrets(Selector) nodeconfig.Secrets {
-	return nodeconfig.Secrets{APIVersion: nodeconfig.APIVersion, Kind: nodeconfig.SecretsKind}
+// field names one of the machine's own settings.
+func (m machine) field(key string) string { return m.layers[len(m.layers)-1].prefix + key }
+
+// NodeConfig is Resolve for any machine of a role.
+func (c *Cluster) NodeConfig(role nodeconfig.Role) (nodeconfig.Config, error) {
+	return c.Resolve(Selector{Role: role})
+}
+
+// Resolve returns the settings that the selected machines get. It needs no secrets.
+func (c *Cluster) Resolve(s Selector) (nodeconfig.Config, error) {
+	m, err := c.find(s)
+	if err != nil {
+		return nodeconfig.Config{}, err
+	}
+	config := c.resolve(m)
+	// Load has checked each listed node, but not every pairing of a pool and a role.
+	if faults := config.Check(); len(faults) > 0 {
+		return nodeconfig.Config{}, invalidf("%s does not suit such a machine: %s: %s", c.Path, faults[0].Field, faults[0].Problem)
+	}
+	return config, nil
+}
+
+func (c *Cluster) find(s Selector) (machine, error) {
+	if s.Node != "" {
+		if s.Role != "" || s.Pool != "" {
+			return machine{}, invalidf("a node has its role and pool from the cluster file; name the node alone")
+		}
+		var names []string
+		for _, m := range c.nodes {
+			names = append(names, m.name)
+		}
+		i := slices.Index(names, host(s.Node))
+		if i < 0 {
+			return machine{}, invalidf("%s: %s", c.Path, noSuch("node", s.Node, names))
+		}
+		return c.nodes[i], nil
+	}
+	m := machine{role: s.Role, pool: s.Pool, layers: []*layer{c.top}}
+	if s.Pool != "" {
+		pool, ok := c.pools[s.Pool]
+		if !ok {
+			return machine{}, invalidf("%s: %s", c.Path, noSuch("pool", s.Pool, sortedKeys(c.pools)))
+		}
+		m.role, m.layers = cmp.Or(s.Role, nodeconfig.Worker), append(m.layers, pool)
+	}
+	if m.role != nodeconfig.ControlPlane && m.role != nodeconfig.Worker {
+		return machine{}, invalidf("%s is not a role; use %s or %s", yamlfile.Quote(string(s.Role)), nodeconfig.ControlPlane, nodeconfig.Worker)
+	}
+	return m, nil
+}
+
+func noSuch(what, name string, names []string) string {
+	const most = 10
+	cure := "add it under " + what + "s"
+	if meant, ok := yamlfile.Closest(name, names); ok {
+		cure = "did you mean " + meant + "?"
+	} else if len(names) > 0 && len(names) <= most {
+		cure += ", or use " + strings.Join(names, " or ")
+	}
+	return "there is no " + what + " " + yamlfile.Quote(name) + "; " + cure
 }

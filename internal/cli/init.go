@@ -12,11 +12,12 @@ import (
 	"github.com/imgctl/imgctl/profiles"
 )
 
-const initSummary = `Wrote cluster.yaml, profile.yaml, profile.lock and secrets/ for the cluster %s.
+const initSummary = `Wrote cluster.yaml, its schema, profile.yaml, profile.lock and secrets/ for the cluster %s.
 Back up secrets/: git ignores it, and it is the only way in to the nodes.
 
 Next:
-%s  imgctl build                                              # the image, in out/
+%s  imgctl validate                                           # after each edit
+  imgctl build                                              # the image, in out/
   imgctl ignition --role control-plane > secrets/node.ign   # its config, which holds a key
   imgctl kubeconfig --address ADDRESS                       # once a machine has booted with both
 `
@@ -26,7 +27,7 @@ func newInitCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "init NAME --profile PROFILE",
 		Short: "Start a cluster: write its cluster file, profile, lock and secrets",
-		Long: "Write cluster.yaml, profile.yaml, profile.lock and secrets/ for a new cluster.\n" +
+		Long: "Write cluster.yaml, its schema, profile.yaml, profile.lock and secrets/ for a new cluster.\n" +
 			"If any of them exists, nothing is written.",
 		Example: "  imgctl init prod --profile cilium-kpr\n  imgctl init lab --profile ./base.yaml -o clusters/lab",
 		Args:    cobra.ExactArgs(1),

@@ -45,7 +45,7 @@ func Credentials(clusterFile string) (ignition []byte, operator pki.Credential, 
 	if operator, err = secrets.Operator(); err != nil {
 		return nil, operator, err
 	}
-	ignition, err = settings.Ignition(secrets, nodeconfig.ControlPlane)
+	ignition, err = settings.Ignition(secrets, cluster.Selector{Role: nodeconfig.ControlPlane})
 	return ignition, operator, err
 }
 
@@ -53,7 +53,7 @@ func Credentials(clusterFile string) (ignition []byte, operator pki.Credential, 
 func Start(ctx context.Context, host vm.Host, config vm.Config, operator pki.Credential) (*Node, error) {
 	node := &Node{fatal: make(chan string, 1)}
 	show := config.Console
-	config.Forward = []int{nodeapi.Port, apiServerPort}
+	config.Forward = append([]int{nodeapi.Port, apiServerPort}, config.Forward...)
 	config.Console = func(line string) {
 		if show != nil {
 			show(line)

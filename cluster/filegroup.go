@@ -1,0 +1,69 @@
+package cluster
+
+import "net/netip"
+
+// overridable holds the sections that the cluster, a pool and a node spell alike.
+type overridable struct {
+	NodeName      string `yaml:"nodeName" enum:"hostname fqdn mac" doc:"Where a node's name comes from."`
+	CloudProvider string `yaml:"cloudProvider" enum:"none external" doc:"external leaves nodes to a cloud controller manager."`
+	Proxy         struct {
+		HTTP            *string  `yaml:"http" doc:"The proxy's URL. An empty one turns it off."`
+		HTTPS           *string  `yaml:"https" doc:"Default: the same as http."`
+		NoProxy         []string `yaml:"noProxy" doc:"Added to the list that imgctl computes."`
+		CredentialsFile string   `yaml:"credentialsFile" doc:"A file with one line: user:password."`
+	} `yaml:"proxy" doc:"Reaches Ignition, containerd, firstbootd and login shells."`
+	Registries map[string]registryEntry `yaml:"registries" doc:"Mirrors and logins, by the registry's host."`
+	Time       struct {
+		Servers     []string `yaml:"servers" doc:"NTP servers, by address or name."`
+		WaitForSync *bool    `yaml:"waitForSync" doc:"Default: true when servers are named."`
+	} `yaml:"time"`
+	Butane []string `yaml:"butane" doc:"Butane or Ignition files, merged under imgctl's own config."`
+	State  struct {
+		Size       string   `yaml:"size" doc:"all, or a size such as 100GiB."`
+		Encryption reserved `yaml:"encryption" only:"none"`
+	} `yaml:"state" doc:"The partition that holds /var."`
+	Install struct {
+		Disk reserved `yaml:"disk"`
+	} `yaml:"install"`
+}
+
+type registryEntry struct {
+	Mirrors         []string `yaml:"mirrors" doc:"URLs that are tried in order, before the registry itself."`
+	CredentialsFile string   `yaml:"credentialsFile" doc:"user:password for this host. A mirror takes an entry of its own."`
+}
+
+// group is a pool, or what a node has in common with one.
+type group struct {
+	Labels     map[string]string `yaml:"labels"`
+	Taints     []string          `yaml:"taints" doc:"Each is KEY=VALUE:EFFECT or KEY:EFFECT."`
+	Interfaces []link            `yaml:"interfaces" doc:"Default: DHCP on every wired link."`
+	Network    nodeNetwork       `yaml:"network"`
+	Components nodeComponents    `yaml:"components"`
+	overridable
+}
+
+type node struct {
+	Name string   `yaml:"name,required" doc:"The Node's name."`
+	Role string   `yaml:"role,required" enum:"control-plane worker"`
+	Pool string   `yaml:"pool" doc:"The pool whose settings it starts from."`
+	MACs []string `yaml:"macs" doc:"Any one of them identifies the machine."`
+	group
+}
+
+type link struct {
+	Name string `yaml:"name,required" doc:"Without mac, bond or vlan: the kernel's name of the link."`
+	MAC  string `yaml:"mac" doc:"Picks a wired link."`
+	Bond *struct {
+		Mode    string   `yaml:"mode,required" enum:"802.3ad active-backup balance-rr balance-xor balance-tlb balance-alb broadcast"`
+		Members []string `yaml:"members,required" doc:"Wired links, by MAC address or name."`
+	} `yaml:"bond"`
+	VLAN *struct {
+		ID     int    `yaml:"id,required"`
+		Parent string `yaml:"parent,required" doc:"The name of another interface."`
+	} `yaml:"vlan"`
+	DHCP        *bool          `yaml:"dhcp" doc:"Default: true for a link that has no addresses and carries no VLAN."`
+	MTU         int            `yaml:"mtu"`
+	Addresses   []netip.Prefix `yaml:"addresses" doc:"Each with its mask, such as 192.0.2.21/24."`
+	Gateway     []string       `yaml:"gateway" doc:"One, or one of each family."`
+	Nameservers []string       `yaml:"nameservers"`
+}

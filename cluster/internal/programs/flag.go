@@ -1,0 +1,143 @@
+package programs
+
+import (
+	"errors"
+	"fmt"
+	"net/netip"
+	"path"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+	"unicode"
+
+	"k8s.io/apimachinery/pkg/api/resource"
+
+	"github.com/imgctl/imgctl/internal/yamlfile"
+)
+
+var errNoValue = errors.New("has no value; give it one, such as true for a switch, or remove it")
+
+var (
+	integerType = regexp.MustCompile(`^(u?)int(8|16|32|64)?$`)
+	// The other types gather their values when a flag is repeated.
+	singleType = regexp.MustCompile(`^(bool|tristate|string|duration|quantity|ip|ipNet|Level|float(32|64)?|u?int[0-9]*)$`)
+	// Flags that are named so take the path of a file to read.
+	fileFlag = regexp.MustCompile(`(^|-)(file|config|cafile|certfile|keyfile|certificate|certificate-authority|key)$`)
+)
+
+// flag never quotes a value, which may be a secret.
+func (c Checker) flag(name string, values []string) ([]string, error) {
+	kind, known := c.Accepts.Flags[name]
+	if cure, ok := ownedFlags[c.Name].find(name); ok {
+		return nil, owned(cure)
+	}
+	switch {
+	case strings.ContainsAny(name, "= "):
+		return nil, errors.New("is not a flag's name; write `flag: value`")
+	case !known && len(values) == 0:
+		return nil, fmt.Errorf("%w (inside { }, a value with commas needs quotes)", c.unknown("flag", name, sortedKeys(c.Accepts.Flags)))
+	case !known:
+		return nil, c.unknown("flag", name, sortedKeys(c.Accepts.Flags))
+	case name == "help" || name == "version" || name == "write-config-to":
+		return nil, errors.New("makes the program exit at once; remove it")
+	case len(values) == 0:
+		return nil, errNoValue
+	case len(values) > 1 && singleType.MatchString(kind):
+		return nil, errors.New("takes one value; keep one, or join them with commas if the flag takes that")
+	}
+	spelled := make([]string, len(values))
+	for i, value := range values {
+		var err error
+		if strings.ContainsFunc(value, unicode.IsControl) {
+			return nil, errors.New("holds a line break or tab; write the value on one line")
+		}
+		if spelled[i], err = spell(kind, value); err != nil {
+			return nil, err
+		}
+		if c.Name != Kubelet && fileFlag.MatchString(name) && value != "" && !c.inPod(value) {
+			return nil, fmt.Errorf("names a file that the pod does not have; add {source: FILE, path: PATH} to %s.files, and give that path here", c.Field)
+		}
+	}
+	return spelled, nil
+}
+
+// inPod knows the folders that kubeadm mounts.
+func (c Checker) inPod(file string) bool {
+	var folders []string
+	switch c.Name {
+	case APIServer, ControllerManager:
+		folders = []string{"/etc/kubernetes/pki/", "/etc/ssl/certs/"}
+	case Etcd:
+		folders = []string{"/etc/kubernetes/pki/etcd/"}
+	}
+	file = path.Clean(file)
+	return slices.Contains(c.Mounted, file) || slices.ContainsFunc(folders, func(folder string) bool { return strings.HasPrefix(file, folder) })
+}
+
+// spell returns text as a program parses a value of the kind. Kinds that only the program knows pass.
+func spell(kind, text string) (string, error) {
+	if match := integerType.FindStringSubmatch(kind); match != nil {
+		return spellInteger(text, match[1] == "u", match[2])
+	}
+	switch kind {
+	case "bool", "tristate":
+		truth, err := yamlfile.ParseBool(text)
+		return strconv.FormatBool(truth), err
+	case "Level":
+		return spellInteger(text, true, "32")
+	case "float", "float32", "float64":
+		number, err := strconv.ParseFloat(text, 64)
+		if err != nil || strings.ContainsAny(text, "iInN") {
+			return "", errors.New("must be a number, such as 50 or 0.5")
+		}
+		return strconv.FormatFloat(number, 'f', -1, 64), nil
+	case "duration":
+		if _, err := time.ParseDuration(text); err != nil {
+			return "", errors.New("must be a duration with a unit of ms, s, m or h, such as 30s or 1h30m")
+		}
+	case "quantity":
+		_, err := Quantity(text)
+		return text, err
+	case "ip":
+		if _, err := netip.ParseAddr(text); err != nil {
+			return "", errors.New("must be an IP address, with no port or mask")
+		}
+	}
+	return text, nil
+}
+
+func spellInteger(text string, unsigned bool, width string) (string, error) {
+	number, err := yamlfile.ParseInt(text)
+	if err != nil {
+		return "", err
+	}
+	bits, _ := strconv.Atoi(width) // No width gives 0, which means that of an int.
+	text = strconv.Itoa(number)
+	if unsigned {
+		_, err = strconv.ParseUint(text, 10, bits)
+	} else {
+		_, err = strconv.ParseInt(text, 10, bits)
+	}
+	switch {
+	case err != nil && unsigned && number < 0:
+		return "", errors.New("must be 0 or more")
+	case err != nil:
+		return "", fmt.Errorf("does not fit in %d bits; use a smaller number", bits)
+	}
+	return text, nil
+}
+
+// The parser's time grows with an exponent's value, so this lets none through but small ones.
+var quantityForm = regexp.MustCompile(`^[0-9.]{1,24}([a-zA-Z]{1,2}|[eE][0-9]{1,2})?$`)
+
+// Quantity reads an amount of a resource, which cannot be negative.
+func Quantity(text string) (resource.Quantity, error) {
+	if quantityForm.MatchString(text) {
+		if amount, err := resource.ParseQuantity(text); err == nil {
+			return amount, nil
+		}
+	}
+	return resource.Quantity{}, errors.New("must be an amount as Kubernetes writes it, such as 2, 100m, 256Mi or 1Gi")
+}

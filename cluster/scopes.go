@@ -1,0 +1,79 @@
+package cluster
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/imgctl/imgctl/cluster/internal/programs"
+	"github.com/imgctl/imgctl/internal/nodeconfig"
+	"github.com/imgctl/imgctl/internal/yamlfile"
+)
+
+// scopes returns a machine for each set of layers. Those without a name are workers, whose
+// settings need not suit a control plane.
+func (c *Cluster) scopes() []machine {
+	scopes := []machine{{role: nodeconfig.Worker, layers: []*layer{c.top}}}
+	for _, name := range sortedKeys(c.pools) {
+		scopes = append(scopes, machine{role: nodeconfig.Worker, pool: name, layers: []*layer{c.top, c.pools[name]}})
+	}
+	return append(scopes, c.nodes...)
+}
+
+// checkScopes checks what shows only once a machine's layers are merged.
+func (l loader) checkScopes() {
+	for _, m := range l.scopes() {
+		config := l.resolve(m)
+		for _, fault := range slices.Concat(config.Check(), programs.CheckKubelet(config.Components.Kubelet.Config)) {
+			l.doc.Faultf(l.blame(m, fault.Field), "%s", fault.Problem)
+		}
+		l.checkProxyLogin(m)
+		l.checkRegistryLogins(m)
+		l.checkButane(m, config)
+	}
+	network := l.common.Network
+	for _, pods := range network.PodCIDRs {
+		share := network.PodMaskSize.OrDefault().IPv6
+		if pods.Addr().Is4() {
+			share = network.PodMaskSize.OrDefault().IPv4
+		}
+		nodes := max(len(l.nodes), len(l.common.ControlPlane.Peers))
+		if bits := share - pods.Bits(); pods.IsValid() && bits >= 0 && bits <= 16 && nodes > 1<<bits {
+			l.doc.Faultf("network.podCIDRs", "%s has a /%d for only %d of the %d nodes; widen it, or change network.podMaskSize", pods, share, 1<<bits, nodes)
+		}
+	}
+}
+
+// blame turns a field of a machine's config into the field of the layer that set it.
+func (l loader) blame(m machine, field string) string {
+	if field == "cluster" {
+		return "name"
+	}
+	// That a layer has one of these sections does not say that it set the field.
+	sections := []string{"", "network", "time", "components.kubelet.config"}
+	for f := field; !slices.Contains(sections, f); f = f[:max(strings.LastIndexAny(f, ".["), 0)] {
+		for _, own := range slices.Backward(m.layers) {
+			if l.doc.Has(own.prefix + f) {
+				return own.prefix + field
+			}
+		}
+	}
+	return field
+}
+
+func (l loader) warn() {
+	const cannotJoin = "joining is " + yamlfile.Unsupported + ", so `imgctl ignition` writes no config for "
+	settings := l.common.ControlPlane
+	if len(settings.Peers) > 1 {
+		field := "nodes"
+		if l.doc.Has("controlPlane.peers") {
+			field = "controlPlane.peers"
+		}
+		l.doc.Warnf(field, cannotJoin+"a cluster of %d control planes; list one to boot it", len(settings.Peers))
+	}
+	if i := slices.IndexFunc(l.nodes, func(m machine) bool { return m.role == nodeconfig.Worker }); i >= 0 {
+		l.doc.Warnf(l.nodes[i].field("role"), cannotJoin+"workers")
+	}
+	if settings.VIP.IsValid() {
+		l.doc.Warnf("controlPlane.vip.address", "claiming it is %s; have something else put it on a control plane", yamlfile.Unsupported)
+	}
+}
