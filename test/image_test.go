@@ -55,6 +55,7 @@ func TestImage(t *testing.T) {
 			fsckEROFS(t, "--extract", layer)
 		}
 		checkContents(t, files)
+		checkCatalog(t, image.Image, files)
 	})
 	t.Run("inspect and verify", func(t *testing.T) {
 		for _, format := range []string{"raw", "qcow2"} {
