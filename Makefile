@@ -2,7 +2,7 @@ PROFILE ?= cilium-kpr
 LINT_VERSION := v2.15.0
 LINT := bin/golangci-lint-$(LINT_VERSION)
 
-.PHONY: build image test lint smoke e2e lock clean
+.PHONY: build image test lint smoke e2e bench lock clean
 
 build:
 	go build -o bin/imgctl ./cmd/imgctl
@@ -29,6 +29,9 @@ smoke:
 
 e2e:
 	go test -tags e2e -count=1 -v -timeout 4h -run '$(RUN)' ./test
+
+bench:
+	go test -tags e2e -run '^$$' -bench . -timeout 1h ./test
 
 # Pins the shipped profile anew. Test the result with `make e2e` before committing it.
 lock: build

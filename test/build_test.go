@@ -11,6 +11,7 @@ import (
 	"strings"
 	"sync"
 	"testing"
+	"time"
 )
 
 // Go's own cache is shared with the first build, as compiling twice would take too long.
@@ -29,13 +30,15 @@ func TestBuildIsReproducibleDespiteInterruptionAndCompany(t *testing.T) {
 	for _, stop := range []struct {
 		after  string
 		signal os.Signal
-	}{{"Download", os.Kill}, {"Compile firstbootd", os.Interrupt}} {
+	}{{"Download", os.Kill}, {"Compile firstbootd", os.Interrupt}, {"Make the initrd", os.Interrupt}} {
 		cmd := build(dirs[0])
 		progress, err := cmd.StderrPipe()
 		must(t, err)
 		must(t, cmd.Start())
 		for lines := bufio.NewScanner(progress); lines.Scan(); {
 			if strings.HasPrefix(lines.Text(), stop.after) {
+				// The line reports a step's end. This lets the next one begin to write.
+				time.Sleep(300 * time.Millisecond)
 				_ = cmd.Process.Signal(stop.signal)
 			}
 		}

@@ -38,19 +38,19 @@ func TestMain(m *testing.M) {
 	m.Run()
 }
 
-func must(t *testing.T, err error) {
+func must(t testing.TB, err error) {
 	t.Helper()
 	if err != nil {
 		t.Fatal(err)
 	}
 }
 
-func command(t *testing.T, args ...string) *exec.Cmd {
+func command(t testing.TB, args ...string) *exec.Cmd {
 	return exec.CommandContext(t.Context(), filepath.Join(workDir, "imgctl"), args...)
 }
 
 // output runs a command and returns all that it printed, which also goes to the log as it comes.
-func output(t *testing.T, cmd *exec.Cmd) (string, error) {
+func output(t testing.TB, cmd *exec.Cmd) (string, error) {
 	var all bytes.Buffer
 	cmd.Stdout = io.MultiWriter(&all, t.Output())
 	cmd.Stderr = cmd.Stdout
@@ -59,14 +59,14 @@ func output(t *testing.T, cmd *exec.Cmd) (string, error) {
 }
 
 // imgctl runs a command that must succeed.
-func imgctl(t *testing.T, args ...string) string {
+func imgctl(t testing.TB, args ...string) string {
 	t.Helper()
 	text, err := output(t, command(t, args...))
 	must(t, err)
 	return text
 }
 
-func wantText(t *testing.T, text string, parts ...string) {
+func wantText(t testing.TB, text string, parts ...string) {
 	t.Helper()
 	for _, part := range parts {
 		if !strings.Contains(text, part) {
@@ -86,7 +86,7 @@ func (b built) path(format string) string {
 	return filepath.Join(b.dir, file.Name)
 }
 
-func readBuilt(t *testing.T, dir string) built {
+func readBuilt(t testing.TB, dir string) built {
 	result := built{dir: dir}
 	data, err := os.ReadFile(filepath.Join(dir, imagemeta.ManifestName))
 	must(t, err)
@@ -94,13 +94,13 @@ func readBuilt(t *testing.T, dir string) built {
 	return result
 }
 
-func shippedImage(t *testing.T) built {
+func shippedImage(t testing.TB) built {
 	imgctl(t, "build", "--profile", profileName, "--format", "raw,qcow2", "-o", workDir)
 	return readBuilt(t, workDir)
 }
 
 // lockedTools returns the folder of a set of the shipped lock's programs.
-func lockedTools(t *testing.T, set builder.ToolSet) string {
+func lockedTools(t testing.TB, set builder.ToolSet) string {
 	profile, err := profiles.Load(profileName)
 	must(t, err)
 	b, err := builder.New(builder.Options{Progress: t.Output()})
@@ -111,7 +111,7 @@ func lockedTools(t *testing.T, set builder.ToolSet) string {
 }
 
 // newCluster runs `imgctl init` and returns its folder.
-func newCluster(t *testing.T) string {
+func newCluster(t testing.TB) string {
 	dir := t.TempDir()
 	imgctl(t, "init", "test", "--profile", profileName, "-o", dir)
 	return dir
