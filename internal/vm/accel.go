@@ -53,8 +53,9 @@ func (a Accel) qemuArgs() []string {
 	if a.KVM {
 		return []string{"-accel", "kvm", "-cpu", "host"}
 	}
-	// Five-level paging only makes each emulated page walk longer.
-	return []string{"-accel", "tcg,thread=multi", "-cpu", "max,la57=off"}
+	// Five-level paging only makes each emulated page walk longer. The chipset's watchdog runs in
+	// real time, and would reset a guest that feeds it by a slowed clock.
+	return []string{"-accel", "tcg,thread=multi", "-cpu", "max,la57=off", "-watchdog-action", "none"}
 }
 
 var hostTSCKHz = sync.OnceValue(measureTSCKHz)
