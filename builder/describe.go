@@ -3,6 +3,7 @@ package builder
 import (
 	"cmp"
 	"regexp"
+	"time"
 
 	"github.com/imgctl/imgctl/builder/internal/container"
 	"github.com/imgctl/imgctl/builder/internal/recipe"
@@ -38,7 +39,13 @@ func containerVersion(lock *profiles.Lock, spec recipe.Container) string {
 }
 
 func (b *Builder) describe(profile *profiles.Profile, lock *profiles.Lock, kernel string, images []container.Image) imagemeta.Image {
-	versions := map[string]string{"debian": lock.Debian.Suite, "kernel": kernel, "go": lock.Go.Version}
+	versions := map[string]string{"debian": lock.Debian.Suite, "kernel": kernel, "go": lock.Go.Version, "imgctl": imagemeta.Release}
+	var date time.Time
+	for _, pkg := range lock.Debian.Packages {
+		if pkg.Date.After(date) {
+			date = pkg.Date
+		}
+	}
 	for _, name := range []string{"crun", "systemd"} {
 		versions[name] = lock.Debian.Packages[name].Version
 	}
@@ -47,6 +54,6 @@ func (b *Builder) describe(profile *profiles.Profile, lock *profiles.Lock, kerne
 	}
 	return imagemeta.Image{
 		APIVersion: imagemeta.APIVersion, Kind: imagemeta.KindImage, Profile: profile.Name, Arch: recipe.Arch,
-		Origin: profile.Origin, SlotSize: profile.SlotSize, Versions: versions, Containers: container.Describe(images),
+		Origin: profile.Origin, Date: date, SlotSize: profile.SlotSize, Versions: versions, Containers: container.Describe(images),
 	}
 }

@@ -37,7 +37,7 @@ func Daemon(ctx context.Context, logs io.Writer) error {
 	node := &steps.Node{
 		Root: machineRoot, System: host.Linux{}, Transport: kube.Transport,
 		Store: in.store, Progress: sequence.New(in.store, say),
-		Config: in.config, Secrets: in.secrets, Image: in.image, NotBefore: in.notBefore,
+		Config: in.config, Secrets: in.secrets, Image: in.image, NotBefore: in.image.Date,
 	}
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", ":"+strconv.Itoa(nodeapi.Port))
 	if err != nil {

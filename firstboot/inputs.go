@@ -2,14 +2,11 @@ package firstboot
 
 import (
 	"context"
-	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"strings"
-	"time"
 
 	"github.com/imgctl/imgctl/firstboot/internal/host"
 	"github.com/imgctl/imgctl/firstboot/internal/sequence"
@@ -26,7 +23,6 @@ type inputs struct {
 	config     nodeconfig.Config
 	secrets    nodeconfig.Secrets
 	credential pki.Credential
-	notBefore  time.Time
 	image      imagemeta.Image
 	store      *state.Store
 }
@@ -68,10 +64,6 @@ func (in *inputs) loadImage(root host.Root) error {
 	data, err := root.ReadFile(imagemeta.ImagePath)
 	if err != nil {
 		return err
-	}
-	// Credentials are backdated so far that the image's date is the better bound.
-	if info, err := os.Stat(root.Path(imagemeta.ImagePath)); err == nil && info.ModTime().After(in.notBefore) {
-		in.notBefore = info.ModTime()
 	}
 	return json.Unmarshal(data, &in.image)
 }
@@ -118,10 +110,5 @@ func (in *inputs) loadCredential(root host.Root) error {
 	if id := in.credential.Identity(); id.Cluster != in.config.Cluster || string(id.Role) != string(in.config.Role) {
 		return fmt.Errorf("it is for a %s of %s, but the node is a %s of %s", id.Role, id.Cluster, in.config.Role, in.config.Cluster)
 	}
-	pair, err := tls.X509KeyPair(cert, key)
-	if err != nil {
-		return err
-	}
-	in.notBefore = pair.Leaf.NotBefore
 	return nil
 }

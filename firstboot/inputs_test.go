@@ -3,7 +3,6 @@ package firstboot
 import (
 	"context"
 	"maps"
-	"os"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -47,11 +46,11 @@ func provisioned(t *testing.T, changes map[string]string) host.Root {
 
 func TestTheImagesDateBoundsTheClock(t *testing.T) {
 	root, built := provisioned(t, nil), time.Date(2026, 12, 1, 0, 0, 0, 0, time.UTC)
-	if err := os.Chtimes(root.Path(imagemeta.ImagePath), built, built); err != nil {
+	if err := root.WriteFile(imagemeta.ImagePath, []byte(`{"profile": "cilium-kpr", "date": "`+built.Format(time.RFC3339)+`"}`), 0o644); err != nil {
 		t.Fatal(err)
 	}
 	in, err := loadInputs(root)
-	if err != nil || !in.notBefore.Equal(built) || in.config.Cluster != "lab" || in.image.Profile != "cilium-kpr" {
+	if err != nil || !in.image.Date.Equal(built) || in.config.Cluster != "lab" || in.image.Profile != "cilium-kpr" {
 		t.Errorf("got %+v, %v", in, err)
 	}
 }

@@ -18,7 +18,7 @@ var unbakeable = []struct {
 	why   string
 }{
 	{
-		[]string{"/var", "/opt", "/home", "/root", "/srv", "/usr/local"},
+		[]string{"/var", "/opt", "/home", "/mnt", "/root", "/srv", "/usr/local", "/usr/libexec/kubernetes"},
 		"is on the state partition, which hides what is baked there; use /etc, /usr/bin or /usr/share",
 	},
 	{

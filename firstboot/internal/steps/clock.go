@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"path"
 	"strings"
 	"time"
 
@@ -13,6 +14,7 @@ import (
 const (
 	syncedPath = "/run/systemd/timesync/synchronized"
 	syncLimit  = 5 * time.Minute
+	syncChance = 10 * time.Second
 )
 
 // clock makes sure of the time before certificates are dated by it.
@@ -27,8 +29,18 @@ func (n *Node) clock(ctx context.Context) error {
 			return err
 		}
 	}
+	// A correction that comes just after the certificates would leave them not yet valid, or near
+	// their end. A site without a time server loses only this moment.
+	if !known.IsDone(formed) && n.Root.Exists(path.Dir(syncedPath)) {
+		_ = n.Progress.Await(ctx, syncChance, func() (string, error) {
+			if n.Root.Exists(syncedPath) {
+				return "", nil
+			}
+			return "a time server, briefly", nil
+		})
+	}
 	if now := time.Now(); now.Before(n.NotBefore) {
-		n.Progress.Note(fmt.Sprintf("the clock says %s, before this image or its config was made; moving it to %s, which may still be early: set the firmware's clock, or time.servers",
+		n.Progress.Note(fmt.Sprintf("the clock says %s, before this image was made; moving it to %s, which may still be early: set the firmware's clock, or time.servers",
 			stamp(now), stamp(n.NotBefore)))
 		if err := n.System.SetClock(n.NotBefore); err != nil {
 			return fmt.Errorf("set the clock: %w", err)
