@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/netip"
@@ -90,7 +91,8 @@ func (f *renderFlags) run(cmd *cobra.Command) error {
 	if err := render.Write(f.dir, result.Files); err != nil {
 		return err
 	}
-	fmt.Fprintf(cmd.OutOrStdout(), "%s: %d files of node %s, revision %s\n", f.dir, len(result.Files), request.Name, result.Revision)
+	revision := cmp.Or(result.Revision, "unknown, as it covers a file in secrets/ that render does not read")
+	fmt.Fprintf(cmd.OutOrStdout(), "%s: %d files of node %s, revision %s\n", f.dir, len(result.Files), request.Name, revision)
 	return nil
 }
 

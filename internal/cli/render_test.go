@@ -43,6 +43,13 @@ func TestRenderNeedsNoSecrets(t *testing.T) {
 	}
 }
 
+func TestRenderPrintsNoRevisionThatTheNodeWouldNotShow(t *testing.T) {
+	enterFolderToRender(t, "components: {apiServer: {files: [{source: secrets/tokens.csv, path: /etc/kubernetes/tokens.csv}]}}\n")
+	if got := expectExit(t, 0, renderCall); !strings.Contains(got, "revision unknown") {
+		t.Errorf("got %q", got)
+	}
+}
+
 func TestWrongCallsOfRender(t *testing.T) {
 	enterFolderToRender(t, "")
 	for line, want := range map[string]string{

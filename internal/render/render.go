@@ -38,7 +38,7 @@ type Request struct {
 // Result is what a node would get, without its secrets.
 type Result struct {
 	Files []manifests.File
-	// Revision is the one that the Node will show.
+	// Revision is the one that the Node will show. It is empty if it depends on a file that came redacted.
 	Revision string
 }
 
@@ -49,6 +49,11 @@ func Node(r Request) (Result, error) {
 		return Result{}, err
 	}
 	result := Result{Revision: manifests.Revision(node)}
+	for _, data := range node.Secrets.Files {
+		if string(data) == redacted+"\n" {
+			result.Revision = ""
+		}
+	}
 	node.Secrets = redactFiles(node.Secrets)
 	for _, part := range []func(manifests.Node) ([]manifests.File, error){kubernetesFiles, hostFiles, configFiles, addonFiles} {
 		files, err := part(node)
