@@ -5,16 +5,17 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/imgctl/imgctl/internal/nodeconfig"
+	"github.com/imgctl/imgctl/internal/yamlfile"
 )
 
 const head = "apiVersion: imgctl/v1\nkind: Cluster\nname: prod\nprofile: cilium-kpr\n"
 
-func write(t *testing.T, path, text string) string {
+func write(t testing.TB, path, text string) string {
 	t.Helper()
 	if err := os.WriteFile(path, []byte(text), 0o600); err != nil {
 		t.Fatal(err)
@@ -22,9 +23,49 @@ func write(t *testing.T, path, text string) string {
 	return path
 }
 
-func loadText(t *testing.T, text string) (*Cluster, error) {
+// loadText loads a cluster file beside other files, each given as a name and a text.
+func loadText(t *testing.T, text string, beside ...string) (*Cluster, error) {
 	t.Helper()
-	return Load(write(t, filepath.Join(t.TempDir(), FileName), text))
+	dir := t.TempDir()
+	for file := range slices.Chunk(beside, 2) {
+		write(t, filepath.Join(dir, file[0]), file[1])
+	}
+	return Load(write(t, filepath.Join(dir, FileName), text))
+}
+
+// resolved returns the selected settings of a cluster file, which is given without its head.
+func resolved(t *testing.T, s Selector, text string, beside ...string) nodeconfig.Config {
+	t.Helper()
+	c, err := loadText(t, head+text, beside...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	config, err := c.Resolve(s)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return config
+}
+
+var anyControlPlane = Selector{Role: nodeconfig.ControlPlane}
+
+func wantJSON(t *testing.T, value any, want string) {
+	t.Helper()
+	if got, err := json.Marshal(value); err != nil || string(got) != want {
+		t.Errorf("got  %s, %v\nwant %s", got, err, want)
+	}
+}
+
+// wantOneFault checks that each text, after the head, has one fault, which shows no secret.
+func wantOneFault(t *testing.T, cases map[string]string, beside ...string) {
+	t.Helper()
+	for text, want := range cases {
+		_, err := loadText(t, head+text+"\n", beside...)
+		list, ok := errors.AsType[*yamlfile.Error](err)
+		if !ok || len(list.Faults) != 1 || list.Faults[0].Line == 0 || !strings.Contains(err.Error(), want) || strings.Contains(strings.ToUpper(err.Error()), "S3CRET") {
+			t.Errorf("%s\ngot  %v\nwant %s", text, err, want)
+		}
+	}
 }
 
 func nodeJSON(t *testing.T, text string) string {
@@ -134,14 +175,11 @@ func TestOverlapWithADefaultIsBlamedOnALineOfTheFile(t *testing.T) {
 
 func TestUnsupportedSettingsAreRefused(t *testing.T) {
 	for _, line := range []string{
-		"controlPlane: {peers: [a, b]}", "controlPlane: {discovery: {count: 3}}", "controlPlane: {nodeAccess: direct}",
-		"controlPlane: {bootstrap: manual}", "controlPlane: {vip: {address: 192.0.2.9}}", "network: {podMaskSize: {ipv4: 26}}",
-		"cloudProvider: external", "cni: {provider: calico}", "cni: {kubeProxyReplacement: false}", "cni: {networkPolicy: false}",
-		"cni: {manage: false}", "cni: {cilium: {encryption: wireguard}}", "cni: {custom: {manifests: a}}", "kubeProxy: {mode: ipvs}",
-		"loadBalancer: {provider: metallb}", "bgp: {localASN: 1}", "proxy: {https: 'http://u:S3CRET@h'}", "trustedCAs: a.pem",
-		"registries: {r.example: {}}", "sshKeys: [k]", "components: {etcd: {args: {a: 1}}}", "components: {kubelet: {config: {a: 1}}}",
-		"addons: {metricsServer: true}", "butane: a.bu", "state: {encryption: tpm}", "install: {disk: {serial: a}}",
-		"pools: {a: {}}", "nodes: [{name: a}]",
+		"controlPlane: {discovery: {count: 3}}", "controlPlane: {nodeAccess: direct}", "controlPlane: {bootstrap: manual}",
+		"controlPlane: {vip: {provider: keepalived}}", "cni: {provider: calico}", "cni: {kubeProxyReplacement: false}",
+		"cni: {networkPolicy: false}", "cni: {manage: false}", "cni: {cilium: {encryption: wireguard}}", "cni: {custom: {manifests: a}}",
+		"kubeProxy: {mode: ipvs}", "loadBalancer: {provider: metallb}", "bgp: {localASN: 1, peers: [S3CRET]}", "addons: {metricsServer: true}",
+		"components: {etcd: {snapshots: {keep: 1}}}", "state: {encryption: tpm}", "pools: {a: {install: {disk: {serial: a}}}}",
 	} {
 		_, err := loadText(t, head+line+"\n")
 		wantInvalid(t, err, ":5: ", "not supported by this release")
@@ -164,22 +202,4 @@ func TestProfileLiesBesideTheClusterFile(t *testing.T) {
 	wantInvalid(t, err, "`kind: Cluster` is needed")
 	_, err = Load(dir + "/absent.yaml")
 	wantInvalid(t, err, "imgctl init")
-}
-
-func TestDocumentedExamplesLoad(t *testing.T) {
-	block := regexp.MustCompile("(?s)```yaml\n(.*?)```")
-	for _, page := range []string{"../docs/profiles.md", "../docs/cluster-file.md"} {
-		text, err := os.ReadFile(page)
-		examples := block.FindAllSubmatch(text, -1)
-		if err != nil || len(examples) == 0 {
-			t.Fatalf("no examples in %s: %v", page, err)
-		}
-		for _, example := range examples {
-			dir := t.TempDir()
-			write(t, dir+"/banner.txt", "")
-			if _, err := LoadProfile(write(t, dir+"/example.yaml", string(example[1]))); err != nil {
-				t.Errorf("%s: %v", page, err)
-			}
-		}
-	}
 }

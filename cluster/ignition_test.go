@@ -2,14 +2,18 @@ package cluster
 
 import (
 	"bytes"
+	"compress/gzip"
 	"errors"
+	"io"
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	"github.com/coreos/ignition/v2/config/v3_5"
+	"github.com/coreos/ignition/v2/config/v3_5/types"
 	"github.com/vincent-petithory/dataurl"
 
 	"github.com/imgctl/imgctl/internal/nodeconfig"
@@ -28,6 +32,60 @@ func ignition(file string) ([]byte, error) {
 	return c.Ignition(secrets, Selector{Role: nodeconfig.ControlPlane})
 }
 
+func unpack(t *testing.T, r types.Resource) []byte {
+	t.Helper()
+	url, err := dataurl.DecodeString(*r.Source)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if r.Compression == nil || *r.Compression == "" {
+		return url.Data
+	}
+	reader, err := gzip.NewReader(bytes.NewReader(url.Data))
+	if err != nil {
+		t.Fatal(err)
+	}
+	data, err := io.ReadAll(reader)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return data
+}
+
+// withSecrets writes a cluster file, given without its head, and other files beside fresh secrets.
+func withSecrets(t *testing.T, text string, beside ...string) string {
+	t.Helper()
+	file := initialised(t, "prod")
+	for other := range slices.Chunk(beside, 2) {
+		write(t, filepath.Join(filepath.Dir(file), other[0]), other[1])
+	}
+	return write(t, file, head+text)
+}
+
+// parsedIgnition returns a control plane's config as Ignition reads it, and its files by path.
+func parsedIgnition(t *testing.T, file string) (types.Config, map[string]types.File) {
+	t.Helper()
+	raw, err := ignition(file)
+	if err != nil {
+		t.Fatal(err)
+	}
+	config, report, err := v3_5.Parse(raw)
+	if err != nil {
+		t.Fatal(err, report)
+	}
+	files := map[string]types.File{}
+	for _, f := range config.Storage.Files {
+		files[f.Path] = f
+	}
+	return config, files
+}
+
+func TestIgnitionRefusesWhatCouldNotComeUp(t *testing.T) {
+	file := withSecrets(t, "controlPlane: {peers: [a, b, c]}\n")
+	_, err := ignition(file)
+	wantInvalid(t, err, "joining is not supported by this release", "3 control planes")
+}
+
 func TestIgnitionDeliversWhatANodeReads(t *testing.T) {
 	file := initialised(t, "prod")
 	raw, err := ignition(file)
@@ -40,12 +98,11 @@ func TestIgnitionDeliversWhatANodeReads(t *testing.T) {
 	}
 	files, modes := map[string][]byte{}, map[string]int{}
 	for _, f := range config.Storage.Files {
-		url, err := dataurl.DecodeString(*f.Contents.Source)
-		if err != nil || !*f.Overwrite {
-			t.Fatalf("%s: overwrite %v, %v", f.Path, *f.Overwrite, err)
+		if !*f.Overwrite {
+			t.Fatalf("%s is not overwritten", f.Path)
 		}
-		files[f.Path], modes[f.Path] = url.Data, *f.Mode
-		if f.Path != nodeconfig.KeyPath && bytes.Contains(url.Data, []byte("PRIVATE")) {
+		files[f.Path], modes[f.Path] = unpack(t, f.Contents), *f.Mode
+		if f.Path != nodeconfig.KeyPath && bytes.Contains(files[f.Path], []byte("PRIVATE")) {
 			t.Errorf("%s holds a key", f.Path)
 		}
 	}

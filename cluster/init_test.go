@@ -32,7 +32,7 @@ func initialised(t *testing.T, name string) string {
 	return filepath.Join(dir, FileName)
 }
 
-func contents(t *testing.T, path string) string {
+func contents(t testing.TB, path string) string {
 	t.Helper()
 	data, err := os.ReadFile(path)
 	if err != nil {
@@ -71,10 +71,10 @@ func TestInitHintsWorkOnceUncommented(t *testing.T) {
 	dir := filepath.Dir(file)
 	write(t, dir+"/motd", "")
 	for _, path := range []string{file, filepath.Join(dir, profileFile)} {
-		_, body, _ := strings.Cut(contents(t, path), "\n")
-		write(t, path, regexp.MustCompile(`(?m)^# `).ReplaceAllString(body, ""))
+		_, body, _ := strings.Cut(contents(t, path), "\napiVersion")
+		write(t, path, regexp.MustCompile(`(?m)^# `).ReplaceAllString("apiVersion"+body, ""))
 	}
-	if c, err := Load(file); err != nil || c.node.ControlPlane.Endpoint == "" || len(c.Profile.Files) != 1 {
+	if c, err := Load(file); err != nil || c.common.ControlPlane.Endpoint == "" || len(c.Profile.Files) != 1 {
 		t.Errorf("got %+v, %v", c, err)
 	}
 }
@@ -93,7 +93,7 @@ func TestSecretsArePrivateAndIgnored(t *testing.T) {
 }
 
 func TestInitNeverOverwrites(t *testing.T) {
-	for _, name := range []string{FileName, profileFile, lockFile, secretsDir} {
+	for _, name := range []string{FileName, profileFile, lockFile, schemaFile, secretsDir} {
 		dir := t.TempDir()
 		path := write(t, filepath.Join(dir, name), "mine")
 		wantInvalid(t, Init(dir, "prod", baseProfile(t)), "never overwrites", path)

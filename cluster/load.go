@@ -48,6 +48,7 @@ func load(doc *yamlfile.Document, path string, withLock bool) (*Cluster, error) 
 	l.readNodes(f.Nodes)
 	l.settlePeers(f.ControlPlane)
 	l.checkScopes()
+	l.checkPodRanges()
 	l.warn()
 	if err := doc.Err(); err != nil {
 		return nil, err

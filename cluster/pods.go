@@ -46,13 +46,12 @@ func (l loader) staticPod(field, name string, pod staticPod) nodeconfig.Componen
 		checker := programs.Checker{Doc: l.doc, Field: field, Name: name, Accepts: l.catalog().Programs[name], Mounted: out.Files}
 		out.Flags = checker.Flags(pod.Args, pod.FeatureGates)
 	}
-	for _, path := range out.Args["authentication-config"] {
-		if err := programs.CheckAuthenticationConfig(l.files[path].data); err != nil {
-			l.doc.Faultf(l.files[path].field, "%v", err)
+	for _, flag := range sortedKeys(out.Args) {
+		if file := l.files[out.Args[flag][0]]; file.data != nil {
+			if err := programs.CheckFile(name, flag, file.data); err != nil {
+				l.doc.Faultf(file.field, "%v", err)
+			}
 		}
-	}
-	if pod.UseProxy && !l.doc.Has("network.nodeCIDRs") {
-		l.doc.Warnf(field+".useProxy", "its calls to nodes may go to the proxy too; set network.nodeCIDRs, which NO_PROXY then holds")
 	}
 	return out
 }

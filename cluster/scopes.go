@@ -26,10 +26,18 @@ func (l loader) checkScopes() {
 		for _, fault := range slices.Concat(config.Check(), programs.CheckKubelet(config.Components.Kubelet.Config)) {
 			l.doc.Faultf(l.blame(m, fault.Field), "%s", fault.Problem)
 		}
+		const serving = "serverTLSBootstrap"
+		if string(config.Components.Kubelet.Config[serving]) == "false" && string(l.top.kubelet.Config[serving]) != "false" && m.role == nodeconfig.Worker {
+			l.doc.Warnf(l.blame(m, "components.kubelet.config."+serving), "the API server verifies kubelets, so logs and exec would fail here; set it for the whole cluster")
+		}
 		l.checkProxyLogin(m)
 		l.checkRegistryLogins(m)
 		l.checkButane(m, config)
 	}
+}
+
+// checkPodRanges refuses a range that has no share for some of the nodes.
+func (l loader) checkPodRanges() {
 	network := l.common.Network
 	for _, pods := range network.PodCIDRs {
 		share := network.PodMaskSize.OrDefault().IPv6

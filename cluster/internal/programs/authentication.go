@@ -1,11 +1,8 @@
 package programs
 
 import (
-	"errors"
 	"slices"
 	"strings"
-
-	"sigs.k8s.io/yaml"
 
 	"github.com/imgctl/imgctl/internal/yamlfile"
 )
@@ -41,29 +38,4 @@ func (c Checker) authentication(args map[string][]string, fields map[string]stri
 			}
 		}
 	}
-}
-
-// CheckAuthenticationConfig refuses an AuthenticationConfiguration that shuts out the probes.
-func CheckAuthenticationConfig(data []byte) error {
-	type condition struct{ Path string }
-	var config struct {
-		Anonymous *struct {
-			Enabled    bool
-			Conditions []condition
-		}
-	}
-	if yaml.Unmarshal(data, &config) != nil {
-		return errors.New("is not an AuthenticationConfiguration in YAML or JSON; check the file")
-	}
-	anonymous := config.Anonymous
-	if anonymous == nil {
-		return nil
-	}
-	open := func(path string) bool {
-		return anonymous.Enabled && (len(anonymous.Conditions) == 0 || slices.Contains(anonymous.Conditions, condition{path}))
-	}
-	if !open("/livez") || !open("/readyz") {
-		return errors.New("its `anonymous` fails the kubelet's probes of the API server; " + limitAnonymous)
-	}
-	return nil
 }

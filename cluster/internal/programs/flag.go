@@ -22,9 +22,9 @@ var errNoValue = errors.New("has no value; give it one, such as true for a switc
 var (
 	integerType = regexp.MustCompile(`^(u?)int(8|16|32|64)?$`)
 	// The other types gather their values when a flag is repeated.
-	singleType = regexp.MustCompile(`^(bool|tristate|string|duration|quantity|ip|ipNet|Level|float(32|64)?|u?int[0-9]*)$`)
+	singleType = regexp.MustCompile(`^(bool|tristate|string|duration|quantity|ip|portRange|Level|float(32|64)?|u?int[0-9]*)$`)
 	// Flags that are named so take the path of a file to read.
-	fileFlag = regexp.MustCompile(`(^|-)(file|config|cafile|certfile|keyfile|certificate|certificate-authority|key)$`)
+	fileFlag = regexp.MustCompile(`(^|-)(file|config|cafile|certfile|keyfile|certificate|certificate-authority)$`)
 )
 
 // flag never quotes a value, which may be a secret.
@@ -50,13 +50,13 @@ func (c Checker) flag(name string, values []string) ([]string, error) {
 	spelled := make([]string, len(values))
 	for i, value := range values {
 		var err error
-		if strings.ContainsFunc(value, unicode.IsControl) {
-			return nil, errors.New("holds a line break or tab; write the value on one line")
+		if strings.ContainsFunc(value, func(r rune) bool { return !unicode.IsPrint(r) }) {
+			return nil, errors.New("holds a line break, a tab or an invisible character; type the value again, on one line")
 		}
 		if spelled[i], err = spell(kind, value); err != nil {
 			return nil, err
 		}
-		if c.Name != Kubelet && fileFlag.MatchString(name) && value != "" && !c.inPod(value) {
+		if c.Name != Kubelet && name != "runtime-config" && fileFlag.MatchString(name) && value != "" && !c.inPod(value) {
 			return nil, fmt.Errorf("names a file that the pod does not have; add {source: FILE, path: PATH} to %s.files, and give that path here", c.Field)
 		}
 	}
@@ -100,6 +100,16 @@ func spell(kind, text string) (string, error) {
 	case "quantity":
 		_, err := Quantity(text)
 		return text, err
+	case "portRange":
+		low, high, _ := strings.Cut(text, "-")
+		first, lowErr := strconv.ParseUint(low, 10, 16)
+		if last, highErr := strconv.ParseUint(high, 10, 16); lowErr != nil || highErr != nil || first == 0 || first > last {
+			return "", errors.New("must be a range of ports, such as 30000-32767")
+		}
+	case "stringToString", "mapStringBool":
+		if text != "" && !strings.Contains(text, "=") {
+			return "", errors.New("must be KEY=VALUE pairs with commas between them")
+		}
 	case "ip":
 		if _, err := netip.ParseAddr(text); err != nil {
 			return "", errors.New("must be an IP address, with no port or mask")

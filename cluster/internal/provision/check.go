@@ -90,7 +90,7 @@ func (c checker) entries(storage types.Storage) {
 			keeps = kindFile
 		}
 		c.entry(yamlfile.Index("storage.files", i), file.Node, keeps)
-		if isOwnUnit(unitAt(file.Path)) {
+		if c.isOwnUnit(unitAt(file.Path)) {
 			c.fail(yamlfile.Index("storage.files", i), needed, file.Path)
 		}
 	}
@@ -99,7 +99,7 @@ func (c checker) entries(storage types.Storage) {
 	}
 	for i, link := range storage.Links {
 		c.entry(yamlfile.Index("storage.links", i), link.Node, "")
-		if isOwnUnit(unitAt(link.Path)) {
+		if c.isOwnUnit(unitAt(link.Path)) {
 			c.fail(yamlfile.Index("storage.links", i), needed, link.Path)
 		}
 	}

@@ -20,8 +20,10 @@ var volatile = []string{"/run", "/tmp", "/dev", "/proc", "/sys", "/var/run", "/v
 // ownPaths are what imgctl and kubeadm write, each with all below it.
 var ownPaths = slices.Concat(
 	[]string{
-		"/etc/imgctl", "/var/lib/imgctl", "/etc/machine-id", "/var/lib/etcd/member", "/etc/systemd/timesyncd.conf.d/imgctl.conf",
+		"/etc/imgctl", "/var/lib/imgctl", "/etc/machine-id", "/etc/ssl/certs/ca-certificates.crt", "/etc/systemd/timesyncd.conf.d/imgctl.conf",
 	},
+	in("/etc/systemd/system", "kube.slice kubelet.service.d/imgctl-slice.conf containerd.service.d/imgctl-slice.conf"),
+	in("/var/lib/etcd", "member unformed"),
 	in("/var/lib/kubelet", "config.yaml instance-config.yaml kubeadm-flags.env pki"),
 	in("/etc/kubernetes", "admin.conf super-admin.conf kubelet.conf bootstrap-kubelet.conf controller-manager.conf scheduler.conf"),
 	in("/etc/kubernetes/manifests", "kube-apiserver.yaml kube-controller-manager.yaml kube-scheduler.yaml etcd.yaml"),

@@ -22,9 +22,9 @@ func unitAt(name string) string {
 	return ""
 }
 
-func isOwnUnit(name string) bool {
-	return slices.Contains([]string{"firstbootd.service", "kubelet.service", "containerd.service"}, name) ||
-		strings.HasPrefix(name, "imgctl-") && strings.HasSuffix(name, ".service")
+func (c checker) isOwnUnit(name string) bool {
+	return slices.Contains([]string{"firstbootd.service", "kubelet.service", "containerd.service", "systemd-networkd.service"}, name) ||
+		strings.HasPrefix(name, "imgctl-") && c.image.units[name]
 }
 
 // unitsOf lists the units that a config brings.
@@ -54,7 +54,7 @@ func (c checker) units(units []types.Unit) {
 	for i, unit := range units {
 		field := yamlfile.Index("systemd.units", i)
 		switch {
-		case isOwnUnit(unit.Name) && (util.NotEmpty(unit.Contents) || util.IsTrue(unit.Mask) || util.IsFalse(unit.Enabled)):
+		case c.isOwnUnit(unit.Name) && (util.NotEmpty(unit.Contents) || util.IsTrue(unit.Mask) || util.IsFalse(unit.Enabled)):
 			c.fail(field, needed, unit.Name)
 		case c.hasUnit(unit.Name):
 		case util.IsTrue(unit.Enabled):
