@@ -79,6 +79,25 @@ charts: []
 	})
 }
 
+func TestButaneFilesAddUpAndPrint(t *testing.T) {
+	t.Chdir(t.TempDir())
+	const start = "apiVersion: imgctl/v1\nkind: Profile\nname: p\n"
+	for name, text := range map[string]string{
+		"a.bu": "", "b.bu": "", "base.yaml": start + "extends: cilium-kpr\nbutane: a.bu", "p.yaml": start + "extends: base.yaml\nbutane: [b.bu, a.bu]",
+	} {
+		if err := os.WriteFile(name, []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	p, err := Load("p.yaml")
+	if err != nil || len(p.Butane) != 2 || !strings.HasSuffix(p.Butane[0], "/a.bu") {
+		t.Fatalf("got %+v, %v", p, err)
+	}
+	if text, err := p.YAML(); err != nil || !strings.Contains(string(text), p.Butane[1]) {
+		t.Errorf("got %s, %v", text, err)
+	}
+}
+
 func TestShippedProfilesAreComplete(t *testing.T) {
 	if !slices.Contains(Names(), "cilium-kpr") {
 		t.Fatalf("shipped: %v", Names())

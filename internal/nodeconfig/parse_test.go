@@ -33,6 +33,25 @@ func TestParseKeepsEveryFieldAndIgnoresNewOnes(t *testing.T) {
 	}
 }
 
+func TestParseTakesWorkersAndSeveralPeers(t *testing.T) {
+	text := strings.NewReplacer("control-plane", "worker", `["192.0.2.21"]`, `["192.0.2.21", "cp2"]`).Replace(sample)
+	if config, err := Parse([]byte(text)); err != nil || config.Role != Worker || len(config.ControlPlane.Peers) != 2 {
+		t.Errorf("got %+v, %v", config, err)
+	}
+}
+
+func TestParseSecretsRefusesWithoutQuoting(t *testing.T) {
+	const good = `{"apiVersion": "imgctl/v1", "kind": "NodeSecrets", "httpProxy": {"user": "u", "password": "S3CRET"}, "later": 1}`
+	if secrets, err := ParseSecrets([]byte(good)); err != nil || secrets.HTTPProxy.Password != "S3CRET" {
+		t.Errorf("got %+v, %v", secrets, err)
+	}
+	for _, text := range []string{good[:95], "S3CRET", strings.Replace(good, "NodeSecrets", "S3CRET", 1)} {
+		if _, err := ParseSecrets([]byte(text)); err == nil || strings.Contains(err.Error(), "S3CRET") {
+			t.Errorf("got %v", err)
+		}
+	}
+}
+
 func TestParseRefusesWithoutQuoting(t *testing.T) {
 	const secret = "S3CRET"
 	for _, c := range []struct{ from, to, want string }{
