@@ -16,6 +16,7 @@ test:
 
 lint: $(LINT)
 	$(LINT) run ./...
+	go mod tidy -diff
 	go vet -tags e2e ./...
 	test -z "$$(gofmt -l images/_programs)"
 

@@ -16,7 +16,12 @@ var kernelPackage = regexp.MustCompile(`^linux-image-(\d.*)$`)
 
 // Describe says what a profile's image would hold, from its lock alone. Its containers have no
 // digest, and their tags have the word unbuilt for a hash.
-func (b *Builder) Describe(profile *profiles.Profile) (imagemeta.Image, error) {
+func Describe(profile *profiles.Profile) (imagemeta.Image, error) {
+	book, err := recipe.Load()
+	if err != nil {
+		return imagemeta.Image{}, err
+	}
+	b := &Builder{book: book}
 	lock, err := b.currentLock(profile)
 	if err != nil {
 		return imagemeta.Image{}, err

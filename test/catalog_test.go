@@ -48,9 +48,7 @@ func checkCatalog(t *testing.T, image imagemeta.Image, root string) {
 		t.Errorf("the units are %v, and the catalog lists %v", units, lock.Catalog.Units)
 	}
 
-	b, err := builder.New(builder.Options{})
-	must(t, err)
-	described, err := b.Describe(profile)
+	described, err := builder.Describe(profile)
 	must(t, err)
 	if !maps.Equal(described.Versions, image.Versions) {
 		t.Errorf("the versions are %v, and the lock gives %v", image.Versions, described.Versions)

@@ -10,6 +10,7 @@ import (
 	"github.com/spf13/cobra"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/imgctl/imgctl/builder"
 	"github.com/imgctl/imgctl/cluster"
 	"github.com/imgctl/imgctl/internal/nodeconfig"
 	"github.com/imgctl/imgctl/internal/render"
@@ -65,11 +66,7 @@ func (f *renderFlags) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
-	b, err := f.sources.open(cmd)
-	if err != nil {
-		return err
-	}
-	if request.Image, err = b.Describe(c.Profile); err != nil {
+	if request.Image, err = builder.Describe(c.Profile); err != nil {
 		return err
 	}
 	result, err := render.Node(request)
@@ -78,6 +75,10 @@ func (f *renderFlags) run(cmd *cobra.Command) error {
 	}
 	// A worker has no static pods.
 	if f.staticPods && request.Config.Role != nodeconfig.Worker {
+		b, err := f.sources.open(cmd)
+		if err != nil {
+			return err
+		}
 		program, err := b.Program(cmd.Context(), c.Profile, "kubernetes", "kubernetes")
 		if err != nil {
 			return err

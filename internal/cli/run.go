@@ -14,6 +14,7 @@ import (
 	"github.com/imgctl/imgctl"
 	"github.com/imgctl/imgctl/builder"
 	"github.com/imgctl/imgctl/cluster"
+	"github.com/imgctl/imgctl/internal/localcluster"
 	"github.com/imgctl/imgctl/internal/vm"
 	"github.com/imgctl/imgctl/profiles"
 )
@@ -122,8 +123,13 @@ func (f *runFlags) run(cmd *cobra.Command) error {
 func (f *runFlags) clusterFile(profile *profiles.Profile) (string, error) {
 	if f.choice.profile == "" {
 		path := cmp.Or(f.choice.file, cluster.FileName)
-		if _, err := cluster.Load(path); err == nil {
-			return path, nil
+		// A file that yielded a profile and is none itself is a cluster file.
+		if _, notProfile := profiles.Load(path); notProfile != nil {
+			settings, err := cluster.Load(path)
+			if err != nil {
+				return "", err
+			}
+			return path, localcluster.CheckFit(settings, f.machine)
 		}
 	}
 	dir := filepath.Join(f.machine.Dir, "cluster")

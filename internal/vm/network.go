@@ -27,6 +27,15 @@ type Link struct {
 
 func (c Config) subnet() netip.Prefix { return cmp.Or(c.Subnet, defaultSubnet).Masked() }
 
+// Address is the first that DHCP offers, to which ports are forwarded.
+func (c Config) Address() netip.Addr {
+	address := c.subnet().Addr()
+	for range 15 {
+		address = address.Next()
+	}
+	return address
+}
+
 // Gateway is the guest's router. Unless the guest is Offline, its ports are those of this
 // process's loopback. To let a guest reach these and nothing else, run in a network namespace:
 // QEMU's own exceptions to Offline take one connection each, or a program to relay them.

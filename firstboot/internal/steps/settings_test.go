@@ -130,7 +130,7 @@ func TestDeadCardsDoNotKeepANodeDown(t *testing.T) {
 }
 
 func TestSlowBondWithTheGatewayWins(t *testing.T) {
-	simulate(t, func(t *testing.T, m *machine) {
+	simulate(t, func(_ *testing.T, m *machine) {
 		m.config.Interfaces = []nodeconfig.Interface{
 			{Name: "eno1", Addresses: prefixes("203.0.113.21/24")},
 			{Name: "bond0", Bond: &nodeconfig.Bond{Members: []string{"eno1"}}, Addresses: prefixes("192.0.2.21/24")},
