@@ -83,10 +83,8 @@ func userNetwork(cfg Config) string {
 	if cfg.NoIPv4 {
 		options = append(options, "ipv4=off")
 	} else {
-		first := cfg.subnet().Addr().As4()
-		first[3] = 15
 		options = append(options, "ipv4=on", "net="+cfg.subnet().String(), "host="+cfg.Gateway().String(),
-			"dns="+cfg.Gateway().Next().String(), "dhcpstart="+netip.AddrFrom4(first).String())
+			"dns="+cfg.Gateway().Next().String(), "dhcpstart="+cfg.Address().String())
 	}
 	// QEMU's IPv6 advertises a default route even when it leads nowhere, so it is off by default.
 	if cfg.IPv6 {
