@@ -26,7 +26,7 @@ $(LINT):
 
 # Builds the real image, has independent programs read it, and boots it to Node Ready.
 smoke:
-	go test -tags e2e -count=1 -v -timeout 80m -run 'TestImage|TestSmoke' ./test
+	go test -tags e2e -count=1 -v -timeout 80m -run 'TestImage|TestRender|TestSmoke' ./test
 
 e2e:
 	go test -tags e2e -count=1 -v -timeout 4h -run '$(RUN)' ./test

@@ -21,6 +21,7 @@ func TestSmoke(t *testing.T) {
 	if sets := m.shell("kubectl get daemonsets --all-namespaces -o name"); sets != "daemonset.apps/cilium" {
 		t.Errorf("the DaemonSets are %q, want Cilium's alone", sets)
 	}
+	wantText(t, m.shell("stat -c %a:%U / /etc /var | uniq -c"), "3 755:root")
 	if failed := m.shell("systemctl --failed --no-legend"); failed != "" {
 		t.Errorf("failed units:\n%s", failed)
 	}

@@ -36,7 +36,7 @@ func TestArchivesAreReadByOtherPrograms(t *testing.T) {
 		want  []string
 	}{
 		{files.WriteTar, []string{"tar", "--numeric-owner", "--utc", "-tvf"}, []string{
-			`-rw-r----- 0/42 +1 2026-01-01 00:00 etc/shadow`, `-rwsr-xr-x 0/0 +6 .* usr/bin/tool`, `usr/bin/twin link to usr/bin/tool`, `bin -> usr/bin`,
+			`drwxr-xr-x 0/0 .* \./\n`, `-rw-r----- 0/42 +1 2026-01-01 00:00 etc/shadow`, `-rwsr-xr-x 0/0 +6 .* usr/bin/tool`, `usr/bin/twin link to usr/bin/tool`, `bin -> usr/bin`,
 		}},
 		{files.WriteCPIO, []string{"cpio", "-tvn", "-F"}, []string{
 			`-rw-r----- +1 0 +42 +1 .* etc/shadow`, `-rwsr-xr-x .* 6 .* usr/bin/twin`, `bin -> usr/bin`, `drwxr-xr-x .* usr/bin`,

@@ -26,6 +26,10 @@ func (t *Tree) WriteTar(w io.Writer) error {
 	}
 	firstNames := map[inode]string{}
 	archive := tar.NewWriter(w)
+	// Without this entry, mkfs.erofs lets everyone write to the root folder.
+	if err := archive.WriteHeader(&tar.Header{Name: "./", Typeflag: tar.TypeDir, Mode: 0o755, ModTime: Epoch, Format: tar.FormatPAX}); err != nil {
+		return err
+	}
 	for name, node := range t.All() {
 		header := tar.Header{Name: name[1:], Mode: node.Mode, Uid: node.UID, Gid: node.GID, ModTime: Epoch, Format: tar.FormatPAX}
 		id := inode{node.Source, node.Offset, node.Size, node.Mode}

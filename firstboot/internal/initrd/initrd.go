@@ -73,7 +73,8 @@ func (s Stage) Run(ctx context.Context) error {
 	}
 	nodeJSON, _ := s.Root.ReadFile(sysroot + nodeconfig.Path) // Without it the partition stays as it is.
 	s.growState(ctx, d, nodeJSON)
-	return nil
+	// /run outlives the initrd, and Ignition's copy of the config holds every secret.
+	return s.Root.Remove(fetchedPath)
 }
 
 // firstBoot applies a config, which it looks for unless this boot has done so.

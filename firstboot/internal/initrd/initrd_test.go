@@ -114,6 +114,9 @@ func TestIgnitionRunsOnceAndOnlyTheBootDiskIsTouched(t *testing.T) {
 	if problem, err := m.boot(); problem != "" || err != nil || !m.called("--platform=qemu --stage=files") || !m.called("sync") {
 		t.Fatalf("problem %q, error %v, calls %q", problem, err, m.calls)
 	}
+	if m.root.Exists(fetchedPath) {
+		t.Error("the config is left in /run")
+	}
 	if !m.called("/dev/sdb7 /sysroot/var") || m.called("/dev/sda") {
 		t.Errorf("calls: %q", m.calls)
 	}
