@@ -8,6 +8,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"path/filepath"
 	"testing"
 
@@ -48,15 +49,49 @@ func TestMissingAndBadConfigsThenAGoodOne(t *testing.T) {
 
 func TestConfigFromTheNetwork(t *testing.T) {
 	m := newMachine(t, shippedImage(t).path("raw"))
-	config := m.config.Ignition
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(config) }))
-	defer server.Close()
-	// QEMU's gateway address leads to this machine's loopback.
-	m.config.Offline, m.config.Ignition = false, nil
-	m.config.KernelArgs = []string{"ignition.platform.id=metal", fmt.Sprintf("ignition.config.url=http://10.0.2.2:%d/", server.Listener.Addr().(*net.TCPAddr).Port)}
+	m.config.KernelArgs = []string{"ignition.platform.id=metal", "ignition.config.url=" + m.serve(m.config.Ignition)}
+	m.config.Ignition = nil
 	m.boot()
 	m.await("founding test")
 	wantText(t, m.said(), "the config needs the network", "name: cp1")
+}
+
+const siteButane = `variant: fcos
+version: 1.6.0
+storage:
+  files:
+    - {path: /opt/note, contents: {inline: "100% $literal"}}
+systemd:
+  units:
+    - name: note.service
+      enabled: true
+      contents: |
+        [Service]
+        ExecStart=cp /opt/note /run/note
+        [Install]
+        WantedBy=multi-user.target
+`
+
+func TestConfigFromAPointerWithButane(t *testing.T) {
+	m := newMachine(t, shippedImage(t).path("qcow2"))
+	must(t, os.WriteFile(filepath.Join(filepath.Dir(m.cluster), "site.bu"), []byte(siteButane), 0o644))
+	must(t, os.WriteFile(m.cluster, []byte("apiVersion: imgctl/v1\nkind: Cluster\nname: test\nprofile: "+profileName+"\nbutane: site.bu\n"), 0o644))
+	ignition := []string{"ignition", "-f", m.cluster, "--role", "control-plane"}
+	config, err := command(t, ignition...).Output()
+	must(t, err)
+	m.config.Ignition, err = command(t, append(ignition, "--pointer", m.serve(config))...).Output()
+	must(t, err)
+	m.boot()
+	m.await("founding test")
+	wantText(t, m.shell("cat /run/note"), "100% $literal")
+}
+
+// serve returns the URL at which the machine gets data, and puts the machine online for that.
+func (m *machine) serve(data []byte) string {
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(data) }))
+	m.t.Cleanup(server.Close)
+	m.config.Offline = false
+	return fmt.Sprintf("http://%s:%d/", m.config.Gateway(), server.Listener.Addr().(*net.TCPAddr).Port)
 }
 
 func TestConfigFromAVolume(t *testing.T) {
