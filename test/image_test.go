@@ -117,7 +117,7 @@ func checkContents(t *testing.T, root string) {
 	if firmwareSize == 0 || int64(firmwareSize) > 80*disk.MiB {
 		t.Errorf("the firmware has %d bytes, and may have 80 MiB", firmwareSize)
 	}
-	const drivers = "ena gve hv_netvsc hv_storvsc mana vmxnet3 vmw_pvscsi xen-netfront virtio_net nvme mlx5_core ice i40e ixgbe bnxt_en megaraid_sas mpt3sas smartpqi bonding 8021q"
+	const drivers = "ena gve hv_netvsc hv_storvsc mana vmxnet3 vmw_pvscsi xen-netfront virtio_net nvme mlx5_core ice i40e ixgbe bnxt_en megaraid_sas mpt3sas smartpqi bonding 8021q br_netfilter"
 	for driver := range strings.FieldsSeq(drivers) {
 		if !strings.Contains(listing.String(), "/"+driver+".ko") {
 			t.Errorf("the driver %s is missing", driver)
@@ -126,6 +126,9 @@ func checkContents(t *testing.T, root string) {
 	unwanted := regexp.MustCompile(`(?m)^(/usr/s?bin/(apt.*|dpkg.*|kube-proxy)|/var/.+|/etc/(hostname|ssh/ssh_host.*)|/usr/lib/firmware/(amdgpu|i915|nvidia|iwl|ath|brcm|rtw|rtlwifi).*)$`)
 	if found := unwanted.FindAllString(listing.String(), -1); found != nil {
 		t.Errorf("the image holds %v", found)
+	}
+	if modules, _ := os.ReadFile(root + "/usr/lib/modules-load.d/imgctl.conf"); !bytes.Contains(modules, []byte("\nbr_netfilter\n")) {
+		t.Error("br_netfilter is not loaded at boot")
 	}
 	for name, pattern := range map[string]string{"machine-id": `^uninitialized\n$`, "shadow": `^([\w-]+:!\*:+\n)+$`} {
 		if data, _ := os.ReadFile(root + "/etc/" + name); !regexp.MustCompile(pattern).Match(data) {

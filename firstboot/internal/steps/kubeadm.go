@@ -19,6 +19,8 @@ const (
 	registerLimit = 5 * time.Minute
 )
 
+const etcdLostFound = "/var/lib/etcd/lost+found"
+
 // configured is recorded once kubeadm has given administrators their rights.
 const configured = "kubeadm/upload-config"
 
@@ -53,6 +55,9 @@ func (n *Node) kubeadm(ctx context.Context) error {
 	if err := n.writeInputs(ctx); err != nil {
 		return err
 	}
+	// kubeadm wants etcd's folder empty, which a disk of its own with ext4 never is. One that holds
+	// anything stays, for kubeadm to report.
+	_ = os.Remove(n.Root.Path(etcdLostFound))
 	if err := n.forwardIPv6(); err != nil {
 		return err
 	}

@@ -3,6 +3,7 @@ package steps
 import (
 	"errors"
 	"net/netip"
+	"os"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -42,6 +43,27 @@ func TestRebootRunsNeitherKubeadmNorHelm(t *testing.T) {
 		}
 		if again := m.node.Status(); again.Name != "cp1" || again.MachineID != first.MachineID || again.ClusterID != first.ClusterID {
 			t.Errorf("the node was %+v and is %+v", first, again)
+		}
+	})
+}
+
+func TestEtcdMayHaveAnExt4DiskOfItsOwn(t *testing.T) {
+	simulate(t, func(t *testing.T, m *machine) {
+		m.must(os.MkdirAll(m.root.Path(etcdLostFound), 0o700))
+		m.mustBoot()
+		if m.root.Exists(etcdLostFound) {
+			t.Error("kubeadm would find etcd's folder in use")
+		}
+	})
+}
+
+func TestImagesWaitForContainerd(t *testing.T) {
+	simulate(t, func(t *testing.T, m *machine) {
+		m.mustBoot()
+		m.must(m.root.Remove(containerdSocket))
+		m.commands = nil
+		if err := m.node.images(t.Context()); err == nil || !m.said("waiting for containerd") || m.ran("ctr") {
+			t.Errorf("error %v, ran %q", err, m.commands)
 		}
 	})
 }
