@@ -10,8 +10,11 @@ type Catalog struct {
 	Units []string `json:"units"`
 	// Etc maps each path under the image's /etc to file, dir or link.
 	Etc map[string]string `json:"etc"`
-	// RootInputs is a digest of what Units and Etc were generated from. A profile's own files are
-	// not among that, nor in those two, so that adding one needs no new lock.
+	// Users and Groups map the names in the image's /etc/passwd and /etc/group to their IDs.
+	Users  map[string]int `json:"users"`
+	Groups map[string]int `json:"groups"`
+	// RootInputs is a digest of what the four above were generated from. A profile's own files are
+	// not among that, nor in those four, so that adding one needs no new lock.
 	RootInputs string `json:"rootInputs"`
 }
 
@@ -28,6 +31,8 @@ type Program struct {
 	// any key of a map or item of a list, as in evictionHard.* or logging.verbosity. The types are
 	// object, map, list, string, bool, int, uint, float, duration, quantity and any.
 	Config map[string]string `json:"config,omitempty"`
+	// Words maps a flag that takes only certain words, or a list of them, to those words.
+	Words map[string][]string `json:"words,omitempty"`
 }
 
 // GateFree marks a feature gate that may be set either way.

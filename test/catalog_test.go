@@ -3,6 +3,7 @@
 package test
 
 import (
+	"fmt"
 	"io/fs"
 	"maps"
 	"os"
@@ -33,6 +34,18 @@ func checkCatalog(t *testing.T, image imagemeta.Image, root string) {
 	}))
 	if !maps.Equal(etc, lock.Catalog.Etc) {
 		t.Errorf("/etc holds %v, and the catalog lists %v", etc, lock.Catalog.Etc)
+	}
+	for file, listed := range map[string]map[string]int{"/etc/passwd": lock.Catalog.Users, "/etc/group": lock.Catalog.Groups} {
+		data, err := os.ReadFile(root + file)
+		must(t, err)
+		for name, id := range listed {
+			if !strings.Contains("\n"+string(data), fmt.Sprintf("\n%s:x:%d:", name, id)) {
+				t.Errorf("%s lacks %s with the ID %d", file, name, id)
+			}
+		}
+		if lines := strings.Count(string(data), "\n"); lines != len(listed) {
+			t.Errorf("%s has %d lines, and the catalog lists %d names", file, lines, len(listed))
+		}
 	}
 	var units []string
 	for _, dir := range []string{"/etc/systemd/system", "/usr/lib/systemd/system"} {

@@ -44,20 +44,17 @@ func (l Locker) lockCatalog(ctx context.Context, lock *profiles.Lock, known []pr
 		return err
 	}
 	catalog := &lock.Catalog
-	*catalog = profiles.Catalog{Programs: map[string]profiles.Program{}, RootInputs: rootInputs}
+	if i := slices.IndexFunc(known, func(old profiles.Catalog) bool { return outlines(old, rootInputs) }); i >= 0 {
+		*catalog = known[i]
+	} else if *catalog, err = l.outlineRoot(ctx, lock.Debian); err != nil {
+		return err
+	}
+	catalog.Programs, catalog.RootInputs = map[string]profiles.Program{}, rootInputs
 	for _, old := range known {
-		if old.RootInputs == rootInputs && catalog.Etc == nil {
-			catalog.Units, catalog.Etc = old.Units, old.Etc
-		}
 		for name, program := range old.Programs {
 			if len(program.Flags) > 0 && program.Inputs == programInputs[name] && catalog.Programs[name].Flags == nil {
 				catalog.Programs[name] = program
 			}
-		}
-	}
-	if len(catalog.Units) == 0 || len(catalog.Etc) == 0 {
-		if catalog.Units, catalog.Etc, err = l.outlineRoot(ctx, lock.Debian); err != nil {
-			return err
 		}
 	}
 	for _, name := range slices.Sorted(maps.Keys(l.Book.Sources.Components)) {
@@ -84,14 +81,19 @@ func (l Locker) lockCatalog(ctx context.Context, lock *profiles.Lock, known []pr
 	return nil
 }
 
-func (l Locker) outlineRoot(ctx context.Context, pins profiles.Debian) (units []string, etc map[string]string, err error) {
+// outlines reports whether a catalog describes the whole root that the inputs make.
+func outlines(c profiles.Catalog, rootInputs string) bool {
+	return c.RootInputs == rootInputs && min(len(c.Units), len(c.Etc), len(c.Users), len(c.Groups)) > 0
+}
+
+func (l Locker) outlineRoot(ctx context.Context, pins profiles.Debian) (profiles.Catalog, error) {
 	names := pins.Sets[recipe.RootSet].Resolved
 	if err := l.Store.Fetch(ctx, pins.Packages, names, l.Report); err != nil {
-		return nil, nil, err
+		return profiles.Catalog{}, err
 	}
 	packages, err := l.Store.Tree(ctx, pins.Packages, names)
 	if err != nil {
-		return nil, nil, err
+		return profiles.Catalog{}, err
 	}
 	return rootfs.Outline(packages, l.Book.Root)
 }
@@ -122,7 +124,7 @@ func (l Locker) compileCataloger(ctx context.Context, lock *profiles.Lock, name,
 // staleCatalog gives the reasons why a lock's catalog does not fit its pins and the recipes.
 func staleCatalog(book *recipe.Book, lock *profiles.Lock) (reasons []string, err error) {
 	programs, root, err := catalogInputs(book, lock)
-	if lock.Catalog.RootInputs != root || len(lock.Catalog.Units) == 0 || len(lock.Catalog.Etc) == 0 {
+	if !outlines(lock.Catalog, root) {
 		reasons = append(reasons, "its catalog does not list this image's units and /etc")
 	}
 	for _, name := range slices.Sorted(maps.Keys(programs)) {

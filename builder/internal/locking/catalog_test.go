@@ -60,6 +60,9 @@ func TestShippedCatalogHoldsWhatHelpTextsLack(t *testing.T) {
 			t.Errorf("%s: %q, want %q", what, c.got, c.want)
 		}
 	}
+	if _, ok := catalog.Users["root"]; !ok || catalog.Users["nobody"] != 65534 || catalog.Groups["shadow"] != 42 {
+		t.Errorf("users: %v, groups: %v", catalog.Users, catalog.Groups)
+	}
 	if !slices.Contains(catalog.Units, "getty@.service") || slices.Contains(catalog.Units, "ssh.socket") {
 		t.Errorf("units: %v", catalog.Units)
 	}

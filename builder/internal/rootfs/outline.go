@@ -1,31 +1,54 @@
 package rootfs
 
 import (
+	"fmt"
 	"maps"
 	"path"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/imgctl/imgctl/builder/internal/recipe"
 	"github.com/imgctl/imgctl/builder/internal/tree"
+	"github.com/imgctl/imgctl/profiles"
 )
 
 const unitPattern = "/{etc,usr/lib}/systemd/system/*.{automount,device,mount,path,scope,service,slice,socket,swap,target,timer}"
 
 var kinds = map[tree.Type]string{tree.Regular: "file", tree.Directory: "dir", tree.Symlink: "link"}
 
-// Outline lists the units and the contents of /etc that Assemble makes of the packages, which it
-// uses up. It needs nothing compiled: programs, modules and firmware add to neither.
-func Outline(packages *tree.Tree, spec recipe.Root) (units []string, etc map[string]string, err error) {
+// Outline lists the units, the accounts and the contents of /etc that Assemble makes of the packages,
+// which it uses up. It needs nothing compiled: programs, modules and firmware add to none of them.
+func Outline(packages *tree.Tree, spec recipe.Root) (outline profiles.Catalog, err error) {
 	spec.Programs, spec.Copy = nil, nil
 	if _, err := customize(packages, spec, nil); err != nil {
-		return nil, nil, err
+		return outline, err
 	}
 	if err := addLinkerCache(packages); err != nil {
-		return nil, nil, err
+		return outline, err
 	}
-	units, etc = list(packages)
-	return units, etc, nil
+	outline.Units, outline.Etc = list(packages)
+	if outline.Users, err = accountIDs(packages, "/etc/passwd"); err != nil {
+		return outline, err
+	}
+	outline.Groups, err = accountIDs(packages, "/etc/group")
+	return outline, err
+}
+
+func accountIDs(files *tree.Tree, name string) (map[string]int, error) {
+	data, err := files.ReadFile(name)
+	if err != nil {
+		return nil, err
+	}
+	ids := map[string]int{}
+	for line := range strings.Lines(string(data)) {
+		account, rest, _ := strings.Cut(line, ":x:")
+		id, _, _ := strings.Cut(rest, ":")
+		if ids[account], err = strconv.Atoi(id); err != nil {
+			return nil, fmt.Errorf("%s: %w", name, err)
+		}
+	}
+	return ids, nil
 }
 
 // OwnOutline lists what the recipe itself removes and adds, which decides an Outline together with the packages.
@@ -39,6 +62,13 @@ func OwnOutline(spec recipe.Root) ([]string, error) {
 	lines := slices.Concat(spec.Exclude, units)
 	for _, name := range slices.Sorted(maps.Keys(etc)) {
 		lines = append(lines, name+" "+etc[name])
+	}
+	for _, name := range files.Glob("/usr/lib/sysusers.d/*.conf") {
+		accounts, err := files.ReadFile(name)
+		if err != nil {
+			return nil, err
+		}
+		lines = append(lines, string(accounts))
 	}
 	return lines, nil
 }
