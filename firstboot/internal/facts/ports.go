@@ -28,8 +28,12 @@ func MatchPorts(ports []host.Port, config nodeconfig.Config) []Mismatch {
 		})
 	}
 	if len(config.MACs) > 0 && !slices.ContainsFunc(config.MACs, has) {
-		return []Mismatch{{Wanted: fmt.Sprintf("a link with the MAC address %s (%s): this config is for another machine, %s; boot this one with its own, or correct `macs`",
-			strings.Join(config.MACs, " or "), describePorts(ports), config.Name)}}
+		wanted := fmt.Sprintf("a link with the MAC address %s (%s)", strings.Join(config.MACs, " or "), describePorts(ports))
+		// Early in a boot no link has its driver yet, which says nothing about the config.
+		if len(ports) > 0 {
+			wanted += fmt.Sprintf(": this config is for another machine, %s; boot this one with its own, or correct `macs`", config.Name)
+		}
+		return []Mismatch{{Wanted: wanted}}
 	}
 	var mismatches []Mismatch
 	for _, iface := range config.Interfaces {
