@@ -11,7 +11,7 @@ import (
 func TestValuesGetTheTypeThatTheProgramWants(t *testing.T) {
 	config := resolved(t, anyControlPlane, `components:
   apiServer:
-    args: {--profiling: "Yes", audit-log-maxage: "1_000", goaway-chance: 1e-3, oidc-client-id: 007, api-audiences: [a, b], runtime-config: api/all=true}
+    args: {--profiling: "Yes", audit-log-maxage: "1_000", goaway-chance: 1e-3, oidc-client-id: 007, oidc-issuer-url: "https://a", api-audiences: [a, b], runtime-config: api/all=true}
     featureGates: {APIResponseCompression: "off", APIServerTracing: true}
   kubelet:
     config:
@@ -25,7 +25,7 @@ func TestValuesGetTheTypeThatTheProgramWants(t *testing.T) {
       podsPerCore:
 `)
 	wantJSON(t, config.Components.APIServer, `{"args":{"api-audiences":["a","b"],"audit-log-maxage":["1000"],"goaway-chance":["0.001"],`+
-		`"oidc-client-id":["007"],"profiling":["true"],"runtime-config":["api/all=true"]},"featureGates":{"APIResponseCompression":false,"APIServerTracing":true}}`)
+		`"oidc-client-id":["007"],"oidc-issuer-url":["https://a"],"profiling":["true"],"runtime-config":["api/all=true"]},"featureGates":{"APIResponseCompression":false,"APIServerTracing":true}}`)
 	wantJSON(t, config.Components.Kubelet.Config, `{"allowedUnsafeSysctls":["net.core.somaxconn"],"kubeReserved":{"cpu":"1"},"logging":{"verbosity":3},`+
 		`"maxPods":60,"providerID":"1.30","reservedMemory":[{"limits":{"memory":"1024"},"numaNode":0}],"seccompDefault":true}`)
 }
@@ -34,7 +34,7 @@ func TestFlagsAndGatesAreCheckedAgainstTheLock(t *testing.T) {
 	wantOneFault(t, map[string]string{
 		"components: {kubelet: {args: {pod-infra-container-image: x}}}":       "kubelet has no such flag; remove it",
 		"components: {apiServer: {args: {audit-log-max-age: 3}}}":             "did you mean audit-log-maxage?",
-		"components: {apiServer: {args: {enable-admission-plugins: A,B}}}":    "a value with commas needs quotes",
+		"components: {apiServer: {args: {api-audiences: A,B}}}":               "a value with commas needs quotes",
 		"components: {apiServer: {args: {--v=2: }}}":                          "write `flag: value`",
 		"components: {apiServer: {args: [--v=2]}}":                            "expected keys and values",
 		"components: {apiServer: {args: {v: 1, --v: 2}}}":                     "the same flag",

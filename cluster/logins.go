@@ -83,6 +83,8 @@ func (c *Cluster) nodeSecrets(m machine, readLogin func(login) (nodeconfig.Login
 		case file.secret:
 			if files[path], problems[file.field] = readFile(file.source); problems[file.field] != nil {
 				problems[file.field] = errors.New(unreadable(file.source, problems[file.field]))
+			} else {
+				problems[file.field] = file.check(files[path])
 			}
 		default:
 			files[path] = file.data

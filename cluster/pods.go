@@ -21,6 +21,20 @@ type carried struct {
 	// secret marks one in the secrets folder. Only an Ignition config needs it, so it has no data.
 	secret bool
 	data   []byte
+	// readers are the flags that name the file.
+	readers []reader
+}
+
+type reader struct{ program, flag string }
+
+// check refuses contents that one of the file's readers could not use.
+func (c carried) check(data []byte) error {
+	for _, r := range c.readers {
+		if err := programs.CheckFile(r.program, r.flag, data); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (l loader) staticPods(c components) nodeconfig.Components {
@@ -33,7 +47,7 @@ func (l loader) staticPods(c components) nodeconfig.Components {
 }
 
 func (l loader) staticPod(field, name string, pod staticPod) nodeconfig.Component {
-	out := nodeconfig.Component{UseProxy: pod.UseProxy, Resources: l.resources(field+".resources", nodeconfig.Resources(pod.Resources))}
+	out := nodeconfig.Component{UseProxy: pod.UseProxy, Resources: l.resources(field+".resources", name, nodeconfig.Resources(pod.Resources))}
 	for i, entry := range pod.Files {
 		field := yamlfile.Index(field+".files", i)
 		if slices.Contains(out.Files, entry.Path) {
@@ -47,9 +61,13 @@ func (l loader) staticPod(field, name string, pod staticPod) nodeconfig.Componen
 		out.Flags = checker.Flags(pod.Args, pod.FeatureGates)
 	}
 	for _, flag := range sortedKeys(out.Args) {
-		if file := l.files[out.Args[flag][0]]; file.data != nil {
-			if err := programs.CheckFile(name, flag, file.data); err != nil {
-				l.doc.Faultf(file.field, "%v", err)
+		for _, path := range programs.FilesOf(flag, out.Args[flag]) {
+			if file, ok := l.files[path]; ok {
+				file.readers = append(file.readers, reader{name, flag})
+				l.files[path] = file
+				if err := programs.CheckFile(name, flag, file.data); err != nil && file.data != nil {
+					l.doc.Faultf(file.field, "%v", err)
+				}
 			}
 		}
 	}
@@ -68,6 +86,7 @@ func (l loader) carry(field, ref, path string) {
 	if strings.HasPrefix(path, "/etc/kubernetes/manifests/") {
 		l.doc.Faultf(field+".path", "the kubelet would take it for a pod; choose another folder")
 	}
+	l.checkSparesImage(field+".path", path)
 	var err error
 	file.secret = strings.HasPrefix(file.source, l.locate(secretsDir)+string(os.PathSeparator))
 	if ref == "" {
@@ -93,7 +112,8 @@ func readCarried(path string) ([]byte, error) {
 	return data, err
 }
 
-func (l loader) resources(field string, r nodeconfig.Resources) nodeconfig.Resources {
+func (l loader) resources(field, program string, r nodeconfig.Resources) nodeconfig.Resources {
+	least := programs.LeastMemory(program)
 	check := func(list string, amounts map[string]string) {
 		for _, name := range sortedKeys(amounts) {
 			field := yamlfile.Child(field+"."+list, name)
@@ -106,8 +126,14 @@ func (l loader) resources(field string, r nodeconfig.Resources) nodeconfig.Resou
 				l.doc.Faultf(field, "%v", err)
 			case name != "cpu" && !amount.IsZero() && amount.CmpInt64(1<<20) < 0:
 				l.doc.Faultf(field, "is less than 1Mi: a bare number counts bytes, and m means thousandths; write an amount such as 512Mi")
+			case name == "memory" && list == "limits" && !amount.IsZero() && amount.Cmp(least) < 0:
+				l.doc.Faultf(field, "%s would be killed as it starts; give it far more than %s, or no limit", program, &least)
+			case name == "cpu" && list == "requests" && programs.BareCPUs(amounts[name]) >= 100:
+				l.doc.Faultf(field, "%s, or %s000m if the machine does have so many", programs.ForgotMilli, amounts[name])
 			case limitErr == nil && amount.Cmp(limit) > 0:
 				l.doc.Faultf(field, "is above its limit, %s; lower it, or raise the limit", r.Limits[name])
+			case name == "cpu" && programs.BareCPUs(amounts[name]) >= programs.ManyCPUs:
+				l.doc.Warnf(field, "%s", programs.ForgotMilli)
 			}
 		}
 	}

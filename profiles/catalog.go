@@ -27,6 +27,8 @@ type Program struct {
 	Flags map[string]string `json:"flags"`
 	// Gates maps each feature gate to GateFree, or to the value that it is locked to: true or false.
 	Gates map[string]string `json:"gates,omitempty"`
+	// GatesOn lists the Kubernetes programs' free gates that are on by default.
+	GatesOn []string `json:"gatesOn,omitempty"`
 	// Config maps each field of the program's config file to its type. Paths are dotted, with * for
 	// any key of a map or item of a list, as in evictionHard.* or logging.verbosity. The types are
 	// object, map, list, string, bool, int, uint, float, duration, quantity and any.

@@ -95,6 +95,8 @@ func scalar(kind string, v yamlfile.Value) (json.RawMessage, error) {
 	switch {
 	case err != nil:
 		return nil, err
+	case urlLogin.MatchString(text):
+		return nil, errLogin
 	case kind == "string" || kind == "duration" || kind == "quantity" || !json.Valid([]byte(text)):
 		return encode(text), nil
 	}

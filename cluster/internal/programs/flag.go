@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
-	"path"
 	"regexp"
 	"slices"
 	"strconv"
@@ -23,8 +22,6 @@ var (
 	integerType = regexp.MustCompile(`^(u?)int(8|16|32|64)?$`)
 	// The other types gather their values when a flag is repeated.
 	singleType = regexp.MustCompile(`^(bool|tristate|string|duration|quantity|ip|portRange|Level|float(32|64)?|u?int[0-9]*)$`)
-	// Flags that are named so take the path of a file to read.
-	fileFlag = regexp.MustCompile(`(^|-)(file|config|cafile|certfile|keyfile|certificate|certificate-authority)$`)
 )
 
 // flag never quotes a value, which may be a secret.
@@ -56,24 +53,24 @@ func (c Checker) flag(name string, values []string) ([]string, error) {
 		if spelled[i], err = spell(kind, value); err != nil {
 			return nil, err
 		}
-		if c.Name != Kubelet && name != "runtime-config" && fileFlag.MatchString(name) && value != "" && !c.inPod(value) {
+		if urlLogin.MatchString(value) {
+			return nil, errLogin
+		}
+		if err := c.words(name, value); err != nil {
+			return nil, err
+		}
+		if name == "tls-sni-cert-key" && len(FilesOf(name, []string{value})) != 2 {
+			return nil, errors.New("must be CERTIFICATE,KEY or CERTIFICATE,KEY:DOMAINS, in quotes")
+		}
+		if c.Name != Kubelet && slices.ContainsFunc(FilesOf(name, []string{value}), func(file string) bool { return !c.inPod(file) }) {
 			return nil, fmt.Errorf("names a file that the pod does not have; add {source: FILE, path: PATH} to %s.files, and give that path here", c.Field)
 		}
 	}
 	return spelled, nil
 }
 
-// inPod knows the folders that kubeadm mounts.
-func (c Checker) inPod(file string) bool {
-	var folders []string
-	switch c.Name {
-	case APIServer, ControllerManager:
-		folders = []string{"/etc/kubernetes/pki/", "/etc/ssl/certs/"}
-	case Etcd:
-		folders = []string{"/etc/kubernetes/pki/etcd/"}
-	}
-	file = path.Clean(file)
-	return slices.Contains(c.Mounted, file) || slices.ContainsFunc(folders, func(folder string) bool { return strings.HasPrefix(file, folder) })
+func takesPairs(kind string) bool {
+	return strings.HasPrefix(kind, "mapString") || kind == "stringToString"
 }
 
 // spell returns text as a program parses a value of the kind. Kinds that only the program knows pass.
@@ -101,10 +98,8 @@ func spell(kind, text string) (string, error) {
 		_, err := Quantity(text)
 		return text, err
 	case "portRange":
-		low, high, _ := strings.Cut(text, "-")
-		first, lowErr := strconv.ParseUint(low, 10, 16)
-		if last, highErr := strconv.ParseUint(high, 10, 16); lowErr != nil || highErr != nil || first == 0 || first > last {
-			return "", errors.New("must be a range of ports, such as 30000-32767")
+		if text != "" && !isPortRange(text) {
+			return "", errors.New("must be a range of ports, such as 30000-32767 or 30000+100")
 		}
 	case "stringToString", "mapStringBool":
 		if text != "" && !strings.Contains(text, "=") {
@@ -116,6 +111,20 @@ func spell(kind, text string) (string, error) {
 		}
 	}
 	return text, nil
+}
+
+// isPortRange takes FIRST-LAST, FIRST+MORE and a single port.
+func isPortRange(text string) bool {
+	low, high, isRange := strings.Cut(strings.Replace(text, "+", "-", 1), "-")
+	if !isRange {
+		high = low
+	}
+	first, lowErr := strconv.ParseUint(low, 10, 16)
+	last, highErr := strconv.ParseUint(high, 10, 16)
+	if strings.Contains(text, "+") {
+		last += first
+	}
+	return lowErr == nil && highErr == nil && first > 0 && first <= last && last <= 65535
 }
 
 func spellInteger(text string, unsigned bool, width string) (string, error) {

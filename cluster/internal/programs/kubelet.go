@@ -1,17 +1,19 @@
 package programs
 
 import (
+	"cmp"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"math"
 	"regexp"
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/imgctl/imgctl/internal/nodeconfig"
 	"github.com/imgctl/imgctl/internal/yamlfile"
+	"github.com/imgctl/imgctl/profiles"
 )
 
 var kubeletChoices = map[string][]string{
@@ -21,6 +23,14 @@ var kubeletChoices = map[string][]string{
 	"topologyManagerPolicy": {"none", "best-effort", "restricted", "single-numa-node"},
 	"topologyManagerScope":  {"container", "pod"},
 	"hairpinMode":           {"promiscuous-bridge", "hairpin-veth", "none"},
+
+	"authorization.mode":      {"Webhook", "AlwaysAllow"},
+	"logging.format":          logFormats,
+	"memorySwap.swapBehavior": {"NoSwap", "LimitedSwap"},
+	"memoryReservationPolicy": {"None", "TieredReservation"},
+
+	"configMapAndSecretChangeDetectionStrategy": {"Get", "Cache", "Watch"},
+	"imagePullCredentialsVerificationPolicy":    {"NeverVerify", "NeverVerifyPreloadedImages", "NeverVerifyAllowlistedImages", "AlwaysVerify"},
 }
 
 var kubeletRanges = map[string][2]int{
@@ -29,6 +39,9 @@ var kubeletRanges = map[string][2]int{
 	"kubeAPIBurst": {0, math.MaxInt32}, "eventRecordQPS": {0, math.MaxInt32}, "eventBurst": {0, math.MaxInt32},
 	"containerLogMaxFiles": {2, math.MaxInt32}, "readOnlyPort": {0, 65535}, "oomScoreAdj": {-1000, 1000},
 	"imageGCHighThresholdPercent": {0, 100}, "imageGCLowThresholdPercent": {0, 100},
+	"nodeLeaseDurationSeconds": {0, math.MaxInt32}, "nodeStatusMaxImages": {-1, math.MaxInt32}, "maxOpenFiles": {0, math.MaxInt},
+	"containerLogMaxWorkers": {1, math.MaxInt32}, "iptablesDropBit": {0, 31}, "iptablesMasqueradeBit": {0, 31},
+	"tracing.samplingRatePerMillion": {0, 1000000},
 }
 
 var (
@@ -41,17 +54,41 @@ var (
 	topSlice = regexp.MustCompile(`^/[a-z0-9_]+\.slice$`)
 )
 
-// kubeletCheck holds a node's whole kubelet config, whose fields have their types.
-type kubeletCheck struct {
-	config map[string]json.RawMessage
-	faults []nodeconfig.Fault
+// NotProvided is what to say of a setting that names a file which the node lacks.
+const NotProvided = "names a file that nothing puts on the node; check the path, or write the file with butane"
+
+// NodeKubelet holds the settings of all of a node's layers, each of which has its type.
+type NodeKubelet struct {
+	nodeconfig.Kubelet
+	Accepts profiles.Program
+	// Lacks reports whether the node is known not to have a file or folder.
+	Lacks func(path string) bool
 }
 
-// CheckKubelet returns the values, and the pairs of them, with which a kubelet would not start.
+// Findings are what stops a kubelet, and what may.
+type Findings struct{ Faults, Warnings []nodeconfig.Fault }
+
+type kubeletCheck struct {
+	NodeKubelet
+	Findings
+	// config holds what the kubelet ends up with, by dotted path, and flagOf the flags that set any of it.
+	config map[string]json.RawMessage
+	flagOf map[string]string
+}
+
+// CheckKubelet is Check for a config alone.
 func CheckKubelet(config map[string]json.RawMessage) []nodeconfig.Fault {
-	k := kubeletCheck{config: config}
+	return NodeKubelet{Kubelet: nodeconfig.Kubelet{Config: config}}.Check().Faults
+}
+
+// Check finds the values, and the pairs of them, with which a kubelet would not start.
+func (n NodeKubelet) Check() Findings {
+	config := map[string]json.RawMessage{}
+	k := kubeletCheck{NodeKubelet: n, config: config, flagOf: map[string]string{}}
+	k.flatten("", n.Config)
+	k.layFlags()
 	for _, name := range sortedKeys(config) {
-		if choices := kubeletChoices[name]; choices != nil && !slices.Contains(choices, get(config, name, "")) {
+		if choices := kubeletChoices[name]; choices != nil && k.text(name) != "" && !slices.Contains(choices, get(config, name, "")) {
 			k.add(name, "must be %s", strings.Join(choices, " or "))
 		}
 		if limits, ok := kubeletRanges[name]; ok {
@@ -63,7 +100,13 @@ func CheckKubelet(config map[string]json.RawMessage) []nodeconfig.Fault {
 	k.amounts()
 	k.cgroups()
 	k.pairs()
-	return k.faults
+	k.values()
+	k.periods()
+	k.needs()
+	k.reservedMemory()
+	k.gates()
+	k.files()
+	return k.Findings
 }
 
 // get returns a field's value, or fallback if it is not set.
@@ -76,13 +119,33 @@ func get[T any](config map[string]json.RawMessage, name string, fallback T) T {
 }
 
 func (k *kubeletCheck) add(field, format string, args ...any) {
-	k.faults = append(k.faults, nodeconfig.Fault{Field: "components.kubelet.config." + field, Problem: fmt.Sprintf(format, args...)})
+	k.Faults = append(k.Faults, k.at(field, fmt.Sprintf(format, args...)))
+}
+
+// at places a field's problem at the flag that set the field, if one did.
+func (k *kubeletCheck) at(field, problem string) nodeconfig.Fault {
+	for name, flag := range k.flagOf {
+		if key, ok := strings.CutPrefix(field, name+"."); ok {
+			return fault("args."+flag, key+": "+problem)
+		} else if field == name || strings.HasPrefix(field, name+"[") {
+			return fault("args."+flag, problem)
+		}
+	}
+	return fault("config."+field, problem)
+}
+
+func fault(field, problem string) nodeconfig.Fault {
+	return nodeconfig.Fault{Field: "components.kubelet." + field, Problem: problem}
 }
 
 func (k *kubeletCheck) each(name string, keys []string, check func(value string) error) {
 	values := get[map[string]string](k.config, name, nil)
 	for _, key := range sortedKeys(values) {
 		if !slices.Contains(keys, key) {
+			if flag := k.flagOf[name]; flag != "" {
+				k.add(name, "must be KEY%sVALUE pairs, with keys among %s", pairSign(flag), strings.Join(keys, ", "))
+				continue
+			}
 			k.add(yamlfile.Child(name, key), "unknown key; use one of %s", strings.Join(keys, ", "))
 		} else if err := check(values[key]); err != nil {
 			k.add(yamlfile.Child(name, key), "%v", err)
@@ -92,22 +155,30 @@ func (k *kubeletCheck) each(name string, keys []string, check func(value string)
 
 func (k *kubeletCheck) amounts() {
 	quantity := func(text string) error { _, err := Quantity(text); return err }
-	k.each("kubeReserved", reservable, quantity)
-	k.each("systemReserved", reservable, quantity)
+	for _, name := range []string{"kubeReserved", "systemReserved"} {
+		k.each(name, reservable, quantity)
+		if BareCPUs(get[map[string]string](k.config, name, nil)["cpu"]) >= ManyCPUs {
+			k.Warnings = append(k.Warnings, k.at(name+".cpu", "stops the kubelet of a smaller machine, since it "+ForgotMilli))
+		}
+	}
 	for _, name := range []string{"evictionHard", "evictionSoft", "evictionMinimumReclaim"} {
 		k.each(name, evictionSignals, func(text string) error {
 			number, isShare := strings.CutSuffix(text, "%")
 			if share, err := strconv.ParseFloat(number, 64); isShare && err == nil && share >= 0 && share <= 100 {
 				return nil
 			}
-			if err := quantity(text); err != nil {
+			amount, err := Quantity(text)
+			if err != nil {
 				return fmt.Errorf("%w, or a share such as 10%%", err)
+			}
+			if amount.IsZero() && name != "evictionMinimumReclaim" {
+				return errors.New("must be above 0; to turn the threshold off, write 0%")
 			}
 			return nil
 		})
 	}
 	k.each("evictionSoftGracePeriod", evictionSignals, func(text string) error { _, err := spell("duration", text); return err })
-	if err := quantity(get(k.config, "containerLogMaxSize", "0")); err != nil {
+	if err := quantity(cmp.Or(k.text("containerLogMaxSize"), "0")); err != nil {
 		k.add("containerLogMaxSize", "%v", err)
 	}
 }
@@ -152,14 +223,13 @@ func (k *kubeletCheck) pairs() {
 		k.add("maxParallelImagePulls", "contradicts serializeImagePulls; remove one of them")
 	}
 	grace := get[map[string]string](k.config, "evictionSoftGracePeriod", nil)
-	for _, signal := range sortedKeys(get[map[string]string](k.config, "evictionSoft", nil)) {
-		if grace[signal] == "" {
+	soft := get[map[string]string](k.config, "evictionSoft", nil)
+	for _, signal := range sortedKeys(soft) {
+		if grace[signal] == "" && !slices.Contains([]string{"", "0%", "100%"}, soft[signal]) {
 			k.add(yamlfile.Child("evictionSoft", signal), "has no grace period; add the same key to evictionSoftGracePeriod")
 		}
 	}
-	// Both were checked as durations.
-	critical, _ := time.ParseDuration(get(k.config, "shutdownGracePeriodCriticalPods", "0s"))
-	if whole, _ := time.ParseDuration(get(k.config, "shutdownGracePeriod", "0s")); critical > whole {
+	if k.duration("shutdownGracePeriodCriticalPods", 0) > k.duration("shutdownGracePeriod", 0) {
 		k.add("shutdownGracePeriodCriticalPods", "is a part of shutdownGracePeriod; set that to at least as long")
 	}
 }

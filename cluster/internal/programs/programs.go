@@ -44,15 +44,16 @@ func (c Checker) Flags(args map[string][]string, gates map[string]*bool) nodecon
 			continue
 		}
 		fields[name] = field
-		if values, err := c.flag(name, args[key]); err != nil {
+		if takesPairs(c.Accepts.Flags[name]) && len(args[key]) > 0 && c.Doc.Line(yamlfile.Index(field, 0)) == 0 {
+			// The value could not be read, most likely because it was written as a map.
+			c.Doc.Faultf(field, "takes its pairs as one text; write `%s: \"KEY%sVALUE,KEY%[2]sVALUE\"`", name, pairSign(name))
+		} else if values, err := c.flag(name, args[key]); err != nil {
 			c.Doc.Faultf(field, "%v", err)
 		} else {
 			flags.Args[name] = values
 		}
 	}
-	if c.Name == APIServer {
-		c.authentication(flags.Args, fields)
-	}
+	flagSet{c, flags.Args, fields}.check()
 	for _, gate := range sortedKeys(gates) {
 		if err := c.gate(gate, gates[gate]); err != nil {
 			c.Doc.Faultf(yamlfile.Child(c.Field+".featureGates", gate), "%v", err)

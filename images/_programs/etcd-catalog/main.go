@@ -2,6 +2,7 @@
 package main
 
 import (
+	"crypto/tls"
 	"encoding/json"
 	"flag"
 	"log"
@@ -9,9 +10,11 @@ import (
 	"os/exec"
 	"reflect"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
+	"go.etcd.io/etcd/client/pkg/v3/tlsutil"
 	"go.etcd.io/etcd/pkg/v3/featuregate"
 	"go.etcd.io/etcd/server/v3/embed"
 	"go.etcd.io/etcd/server/v3/etcdmain"
@@ -57,9 +60,29 @@ func main() {
 			gates[string(name)] = strconv.FormatBool(spec.Default)
 		}
 	}
-	if err := json.NewEncoder(os.Stdout).Encode(map[string]map[string]string{"flags": flags, "gates": gates}); err != nil {
+	if err := json.NewEncoder(os.Stdout).Encode(map[string]any{"flags": flags, "gates": gates, "words": words()}); err != nil {
 		log.Fatal(err)
 	}
+}
+
+// words offers etcd's parsers every name that Go has, since they list none themselves.
+func words() map[string][]string {
+	var versions, ciphers []string
+	for id := uint16(tls.VersionTLS10); id <= tls.VersionTLS13; id++ {
+		name := strings.ReplaceAll(tls.VersionName(id), " ", "")
+		if _, err := tlsutil.GetTLSVersion(name); err == nil {
+			versions = append(versions, name)
+		}
+	}
+	for _, suite := range append(tls.CipherSuites(), tls.InsecureCipherSuites()...) {
+		for _, name := range []string{suite.Name, strings.TrimSuffix(suite.Name, "_SHA256")} {
+			if _, ok := tlsutil.GetCipherSuite(name); ok {
+				ciphers = append(ciphers, name)
+			}
+		}
+	}
+	slices.Sort(ciphers)
+	return map[string][]string{"tls-min-version": versions, "tls-max-version": versions, "cipher-suites": slices.Compact(ciphers)}
 }
 
 func runEtcd(args ...string) string {

@@ -5,8 +5,10 @@ package main
 import (
 	"encoding/json"
 	"log"
+	"maps"
 	"os"
 	"reflect"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -15,6 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/api/resource"
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apiserver/pkg/util/feature"
+	cliflag "k8s.io/component-base/cli/flag"
 	"k8s.io/component-base/featuregate"
 	"k8s.io/component-base/logs"
 	logsapi "k8s.io/component-base/logs/api/v1"
@@ -26,14 +29,17 @@ import (
 	proxy "k8s.io/kubernetes/cmd/kube-proxy/app"
 	scheduler "k8s.io/kubernetes/cmd/kube-scheduler/app"
 	kubelet "k8s.io/kubernetes/cmd/kubelet/app/options"
+	apioptions "k8s.io/kubernetes/pkg/kubeapiserver/options"
 )
 
 func main() {
 	var flags *pflag.FlagSet
+	var plugins []string
 	flagTypes, gates, fields := map[string]string{}, map[string]string{}, map[string]string{}
 	switch os.Args[1] {
 	case "kube-apiserver":
 		flags = commandFlags(apiserver.NewAPIServerCommand())
+		plugins = apioptions.NewAdmissionOptions().GenericAdmission.Plugins.Registered()
 	case "kube-controller-manager":
 		flags = commandFlags(controllers.NewControllerManagerCommand())
 	case "kube-scheduler":
@@ -49,6 +55,7 @@ func main() {
 	}
 	// The programs take _ for - in a flag's name.
 	flags.VisitAll(func(flag *pflag.Flag) { flagTypes[strings.ReplaceAll(flag.Name, "_", "-")] = flag.Value.Type() })
+	var gatesOn []string
 	for name, spec := range feature.DefaultMutableFeatureGate.GetAll() {
 		switch {
 		case spec.PreRelease == featuregate.PreAlpha:
@@ -56,9 +63,22 @@ func main() {
 			gates[string(name)] = strconv.FormatBool(spec.Default)
 		default:
 			gates[string(name)] = "free"
+			if spec.Default {
+				gatesOn = append(gatesOn, string(name))
+			}
 		}
 	}
-	if err := json.NewEncoder(os.Stdout).Encode(map[string]map[string]string{"flags": flagTypes, "gates": gates, "config": fields}); err != nil {
+	slices.Sort(gatesOn)
+	words := map[string][]string{
+		"tls-min-version":           cliflag.TLSPossibleVersions(),
+		"tls-cipher-suites":         cliflag.TLSCipherPossibleValues(),
+		"admission-control":         plugins,
+		"enable-admission-plugins":  plugins,
+		"disable-admission-plugins": plugins,
+	}
+	maps.DeleteFunc(words, func(flag string, _ []string) bool { return flagTypes[flag] == "" })
+	program := map[string]any{"flags": flagTypes, "gates": gates, "gatesOn": gatesOn, "config": fields, "words": words}
+	if err := json.NewEncoder(os.Stdout).Encode(program); err != nil {
 		log.Fatal(err)
 	}
 }
