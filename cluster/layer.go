@@ -41,11 +41,12 @@ func (l loader) layer(prefix string, g group) *layer {
 		cloudProvider: g.CloudProvider,
 		proxy:         l.proxy(prefix+"proxy", g.overridable),
 		registries:    l.registries(prefix+"registries", g.Registries),
-		timeServers:   hosts(g.Time.Servers),
+		timeServers:   l.timeServers(prefix+"time.servers", g.Time.Servers),
 		waitForSync:   g.Time.WaitForSync,
 		kubelet:       l.kubelet(prefix+"components.kubelet", g.Components),
 		stateSize:     l.stateSize(prefix+"state.size", g.State.Size),
 	}
+	l.checkNodeCIDRs(prefix+"network.nodeCIDRs", own.nodeCIDRs)
 	for i, ref := range g.Butane {
 		own.butane = append(own.butane, l.butane(yamlfile.Index(prefix+"butane", i), ref)...)
 	}

@@ -1,9 +1,12 @@
 package cluster
 
 import (
+	"encoding/json"
 	"errors"
 	"io/fs"
 	"path/filepath"
+	"strconv"
+	"strings"
 
 	"github.com/imgctl/imgctl/cluster/internal/provision"
 	"github.com/imgctl/imgctl/internal/nodeconfig"
@@ -58,20 +61,51 @@ func (m machine) butane() (sources []*provision.Source) {
 }
 
 func (l loader) checkButane(m machine, config nodeconfig.Config) {
-	// A layer that adds neither has been checked with the one below it.
+	// A layer that adds none of these has been checked with the one below it.
 	own := m.layers[len(m.layers)-1]
-	if len(own.butane)+len(own.registries) == 0 || len(m.butane()) == 0 || l.catalog() == nil {
+	if len(own.butane)+len(own.registries)+len(own.kubelet.Args)+len(own.kubelet.Config) == 0 || len(m.butane()) == 0 || l.catalog() == nil {
 		return
 	}
-	written := sortedKeys(l.files)
-	for _, name := range sortedKeys(config.Registries) {
-		if len(config.Registries[name].Mirrors) > 0 {
-			written = append(written, "/etc/containerd/certs.d/"+name+"/hosts.toml")
-		}
-	}
-	found, err := provision.NewImage(*l.catalog(), l.Profile.Files).Check(m.butane(), written)
+	kubelet := config.Components.Kubelet
+	failSwapOn, err := strconv.ParseBool(valueOr(kubeletSetting(kubelet, "fail-swap-on", "failSwapOn"), "true"))
+	found, err := provision.NewImage(*l.catalog(), l.Profile.Files).Check(m.butane(), provision.Node{
+		Written:    l.written(config),
+		AllowsSwap: err == nil && !failSwapOn,
+		ResolvConf: kubeletSetting(kubelet, "resolv-conf", "resolvConf"),
+	})
 	l.include(found)
 	if err != nil {
 		l.doc.Faultf(m.field("butane"), "%v", err)
 	}
+}
+
+// written lists the paths that imgctl writes only because of a node's settings.
+func (l loader) written(config nodeconfig.Config) []string {
+	paths := sortedKeys(l.files)
+	for _, name := range sortedKeys(config.Registries) {
+		if len(config.Registries[name].Mirrors) > 0 {
+			paths = append(paths, "/etc/containerd/certs.d/"+name+"/hosts.toml")
+		}
+	}
+	cgroup := valueOr(kubeletSetting(config.Components.Kubelet, "kube-reserved-cgroup", "kubeReservedCgroup"), "")
+	if slice := strings.TrimSuffix(strings.Trim(cgroup, "/"), ".slice"); slice != "" && slice != "system" {
+		paths = append(paths, "/etc/systemd/system/"+slice+".slice")
+	}
+	return paths
+}
+
+// kubeletSetting returns the text of a flag or else of the config field that it overrides, or nil.
+func kubeletSetting(kubelet nodeconfig.Kubelet, flag, field string) *string {
+	if values := kubelet.Args[flag]; len(values) > 0 {
+		return &values[len(values)-1]
+	}
+	raw, ok := kubelet.Config[field]
+	if !ok {
+		return nil
+	}
+	var text string
+	if json.Unmarshal(raw, &text) != nil {
+		text = string(raw)
+	}
+	return &text
 }

@@ -124,6 +124,7 @@ func (l loader) interfaces(list string, links []link) []nodeconfig.Interface {
 func (l loader) addresses(list string, texts []string) (out []netip.Addr) {
 	for i, text := range texts {
 		out = append(out, l.address(yamlfile.Index(list, i), text))
+		l.checkSiteHost(yamlfile.Index(list, i), text)
 	}
 	return out
 }

@@ -53,6 +53,8 @@ func (l loader) proxyServer(field string, text *string, file login) *server {
 		l.doc.Faultf(field, "has a path, as the URL of a PAC file does; name the proxy itself, such as http://proxy.example.com:3128")
 	case s.login.isSet() && file.isSet():
 		l.doc.Faultf(field, "holds a login, and so does credentialsFile; keep one")
+	default:
+		l.checkSiteHost(field, parsed.Hostname())
 	}
 	return &s
 }

@@ -25,12 +25,13 @@ func (l loader) registries(field string, written map[string]registryEntry) map[s
 		r := registry{login: l.loginFile(field, written[key].CredentialsFile)}
 		for i, text := range written[key].Mirrors {
 			field := yamlfile.Index(field+".mirrors", i)
-			switch mirror, _, err := parseServer(field, text); {
+			switch mirror, parsed, err := parseServer(field, text); {
 			case err != nil:
 				l.doc.Faultf(field, "%v", err)
 			case slices.Contains(r.mirrorURLs(), mirror.url):
 				l.doc.Faultf(field, "repeats an earlier mirror; keep one")
 			default:
+				l.checkMirror(field, parsed)
 				r.mirrors = append(r.mirrors, mirror)
 			}
 		}

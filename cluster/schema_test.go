@@ -67,7 +67,7 @@ func TestDocumentedFilesAreValid(t *testing.T) {
 		t.Fatal(err)
 	}
 	// The files that the examples name.
-	beside := []string{"banner.txt", "", "audit.yaml", "", "site-ca.pem", certificate(t, time.Hour), "site.bu", butaneHead}
+	beside := []string{"banner.txt", "", "audit.yaml", contents(t, "testdata/every/audit.yaml"), "site-ca.pem", certificate(t, time.Hour), "site.bu", butaneHead}
 	check, found := schemaCheck(t), 0
 	for _, page := range pages {
 		if matches, _ := filepath.Glob(page); len(matches) == 0 || filepath.Ext(page) != ".md" {

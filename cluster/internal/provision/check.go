@@ -23,13 +23,16 @@ const (
 
 // Image is what a machine holds before Ignition runs.
 type Image struct {
-	entries map[string]string
-	units   map[string]bool
+	entries       map[string]string
+	units         map[string]bool
+	users, groups ids
+	// bakesAccounts says that the profile's files may change those.
+	bakesAccounts bool
 }
 
 // NewImage adds a profile's files to its lock's catalog.
 func NewImage(catalog profiles.Catalog, baked []profiles.File) Image {
-	image := Image{entries: map[string]string{}, units: map[string]bool{}}
+	image := Image{entries: map[string]string{}, units: map[string]bool{}, users: catalog.Users, groups: catalog.Groups}
 	maps.Copy(image.entries, catalog.Etc)
 	for _, unit := range catalog.Units {
 		image.units[unit] = true
@@ -40,28 +43,42 @@ func NewImage(catalog profiles.Catalog, baked []profiles.File) Image {
 			image.entries[dir] = kindDir
 		}
 		image.units[unitAt(file.Path)] = true
+		image.bakesAccounts = image.bakesAccounts || isAccountFile(file.Path) || path.Base(path.Dir(file.Path)) == "sysusers.d"
 	}
 	return image
+}
+
+// Node is what the cluster file decides about the machine that a config is for.
+type Node struct {
+	// Written adds to the paths that imgctl writes on every node.
+	Written    []string
+	AllowsSwap bool
+	// ResolvConf is the file that the kubelet reads, or nil for the image's choice.
+	ResolvConf *string
 }
 
 // checker checks one part of one node's config.
 type checker struct {
 	*Findings
 	image  Image
-	own    []string
+	node   Node
 	source *Source
 	part   part
 	// These are of the merged config, since one file may complete what another starts.
 	overwrites, addedUnits map[string]bool
+	places                 map[setting]place
+	// fetches says that a child, which may hold anything, is merged at boot.
+	fetches bool
 }
 
-// Check finds what cannot work in the sources of one node, for which imgctl also writes the paths
-// in own. The error is for sources that contradict each other.
-func (image Image) Check(sources []*Source, own []string) (Findings, error) {
-	c := checker{Findings: &Findings{}, image: image, own: own}
+// Check finds what cannot work in the sources of one node.
+// The error is for sources that contradict each other.
+func (image Image) Check(sources []*Source, node Node) (Findings, error) {
+	c := checker{Findings: &Findings{}, image: image, node: node, places: placesOf(sources)}
 	var merged types.Config
 	for _, p := range partsOf(sources) {
 		merged = ignition.Merge(merged, p.config)
+		c.fetches = c.fetches || p.remote != nil
 	}
 	c.overwrites, c.addedUnits = overwritten(merged.Storage), unitsOf(merged)
 	for _, c.source = range sources {
@@ -73,8 +90,14 @@ func (image Image) Check(sources []*Source, own []string) (Findings, error) {
 			c.entries(config.Storage)
 			c.disks(config.Storage)
 			c.units(config.Systemd.Units)
+			c.keyHashes(config)
 		}
 	}
+	c.tree(merged)
+	c.fileHashes(merged.Storage.Files)
+	c.swap(merged)
+	c.resolver(merged)
+	c.accounts(merged)
 	return *c.Findings, conflicts(merged)
 }
 
@@ -108,7 +131,7 @@ func (c checker) entries(storage types.Storage) {
 // entry checks a file, folder or link. keeps is the kind of existing entry that Ignition leaves be.
 func (c checker) entry(field string, node types.Node, keeps string) {
 	overwrite := c.overwrites[node.Path]
-	err := CheckPath(node.Path, keeps == kindDir && !overwrite, c.own)
+	err := CheckPath(node.Path, keeps == kindDir && !overwrite, c.node.Written)
 	if err == nil {
 		err = c.fits(node.Path, keeps, overwrite)
 	}

@@ -66,7 +66,7 @@ func (c checker) filesystem(field string, filesystem types.Filesystem) {
 	mount := *filesystem.Path
 	if slices.Contains([]string{"/var", "/var/lib"}, mount) || within(mount, "/etc") {
 		c.fail(field+".path", "%q would hide the node's own state; mount a folder further down in /var, such as /var/lib/data", mount)
-	} else if err := CheckPath(mount, true, c.own); err != nil {
+	} else if err := CheckPath(mount, true, c.node.Written); err != nil {
 		c.fail(field+".path", "%q %v", mount, err)
 	}
 }

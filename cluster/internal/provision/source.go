@@ -118,6 +118,8 @@ func (s *Source) addChild(parent part, field string, resource types.Resource, de
 		s.Faults = append(s.Faults, s.fault(parent, field, "embeds more than %d levels or %d configs; list the files under butane", maxNesting, maxChildren))
 	case err != nil:
 		s.Faults = append(s.Faults, s.fault(parent, field, "%v", err))
+	case !matches(resource, data):
+		s.Faults = append(s.Faults, s.fault(parent, field, wrongHash))
 	case parent.child != "":
 		s.add(data, parent.child, depth)
 	default:

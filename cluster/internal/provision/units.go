@@ -22,6 +22,10 @@ func unitAt(name string) string {
 	return ""
 }
 
+func dropinPath(unit types.Unit, dropin types.Dropin) string {
+	return "/etc/systemd/system/" + unit.Name + ".d/" + dropin.Name
+}
+
 func (c checker) isOwnUnit(name string) bool {
 	return slices.Contains([]string{"firstbootd.service", "kubelet.service", "containerd.service", "systemd-networkd.service"}, name) ||
 		strings.HasPrefix(name, "imgctl-") && c.image.units[name]
@@ -63,9 +67,14 @@ func (c checker) units(units []types.Unit) {
 			c.Warnings = append(c.Warnings, c.source.fault(c.part, field,
 				"the image has no unit %q, so its drop-ins work only if something makes it at boot; check the name", unit.Name))
 		}
+		if util.NotEmpty(unit.Contents) {
+			if err := CheckPath("/etc/systemd/system/"+unit.Name, false, c.node.Written); err != nil {
+				c.fail(field, "%q %v", unit.Name, err)
+			}
+		}
 		for j, dropin := range unit.Dropins {
-			name := "/etc/systemd/system/" + unit.Name + ".d/" + dropin.Name
-			if err := CheckPath(name, false, c.own); err != nil {
+			name := dropinPath(unit, dropin)
+			if err := CheckPath(name, false, c.node.Written); err != nil {
 				c.fail(yamlfile.Index(field+".dropins", j), "%q %v", name, err)
 			}
 		}
