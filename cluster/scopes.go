@@ -4,7 +4,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/imgctl/imgctl/cluster/internal/programs"
 	"github.com/imgctl/imgctl/internal/nodeconfig"
 	"github.com/imgctl/imgctl/internal/yamlfile"
 )
@@ -23,9 +22,10 @@ func (c *Cluster) scopes() []machine {
 func (l loader) checkScopes() {
 	for _, m := range l.scopes() {
 		config := l.resolve(m)
-		for _, fault := range slices.Concat(config.Check(), programs.CheckKubelet(config.Components.Kubelet.Config)) {
+		for _, fault := range config.Check() {
 			l.doc.Faultf(l.blame(m, fault.Field), "%s", fault.Problem)
 		}
+		l.checkPrograms(m, config)
 		const serving = "serverTLSBootstrap"
 		if string(config.Components.Kubelet.Config[serving]) == "false" && string(l.top.kubelet.Config[serving]) != "false" && m.role == nodeconfig.Worker {
 			l.doc.Warnf(l.blame(m, "components.kubelet.config."+serving), "the API server verifies kubelets, so logs and exec would fail here; set it for the whole cluster")

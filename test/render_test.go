@@ -28,7 +28,7 @@ const (
 	renderComponents = `components:
   apiServer:
     useProxy: true
-    args: {audit-log-maxage: 7, oidc-username-prefix: "$(HOME) 'a' \"b\" \\ %s --- #", token-auth-file: /etc/kubernetes/tokens.csv}
+    args: {audit-log-maxage: 7, oidc-issuer-url: "https://login.example.com", oidc-client-id: k8s, oidc-username-prefix: "$(HOME) 'a' \"b\" \\ %s --- #", token-auth-file: /etc/kubernetes/tokens.csv}
     files: [{source: tokens.csv, path: /etc/kubernetes/tokens.csv}]
     resources: {limits: {memory: 400Mi}}
   etcd:

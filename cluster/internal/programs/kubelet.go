@@ -76,11 +76,6 @@ type kubeletCheck struct {
 	flagOf map[string]string
 }
 
-// CheckKubelet is Check for a config alone.
-func CheckKubelet(config map[string]json.RawMessage) []nodeconfig.Fault {
-	return NodeKubelet{Kubelet: nodeconfig.Kubelet{Config: config}}.Check().Faults
-}
-
 // Check finds the values, and the pairs of them, with which a kubelet would not start.
 func (n NodeKubelet) Check() Findings {
 	config := map[string]json.RawMessage{}
