@@ -49,6 +49,10 @@ type Node struct {
 	// bytes, that stays the same for the life of the cluster.
 	EncryptionKey []byte
 
+	// EtcdMembers holds the peer URL of each etcd member by name, this node's included. With it,
+	// etcd starts only as part of that cluster; without it, etcd founds one.
+	EtcdMembers map[string]string
+
 	// Capacity scales the kubelet's reservations. Zero counts as the smallest machine.
 	Capacity Capacity
 
@@ -86,7 +90,7 @@ func Files(n Node) ([]File, error) {
 	}
 	parts := []func(Node) ([]File, error){joinFiles, kubeletFiles}
 	if n.Config.Role != nodeconfig.Worker {
-		parts = append(parts, initFiles, ciliumFiles, auditFiles, encryptionFiles, patchFiles, componentFiles)
+		parts = append(parts, initFiles, networkFiles, auditFiles, encryptionFiles, patchFiles, componentFiles)
 	}
 	var all []File
 	for _, part := range parts {
@@ -97,31 +101,6 @@ func Files(n Node) ([]File, error) {
 		all = append(all, files...)
 	}
 	return all, nil
-}
-
-// Supported says why an image cannot make the cluster that a config asks for, if it cannot.
-func Supported(config nodeconfig.Config, image imagemeta.Image) error {
-	if config.KubeProxy.Mode != "" && image.Containers["kube-proxy"].Tag == "" {
-		return invalidf("the image of profile %s holds no kube-proxy; set kubeProxy.mode: none and cni.kubeProxyReplacement: true", image.Profile)
-	}
-	return renderable(config, image)
-}
-
-func renderable(config nodeconfig.Config, image imagemeta.Image) error {
-	switch {
-	case config.CNI.Provider != nodeconfig.ProviderCilium:
-		return invalidf("cni.provider %q is not supported by this release; use cilium", config.CNI.Provider)
-	case !config.CNI.KubeProxyReplacement && config.KubeProxy.Mode == "":
-		return invalidf("there is no kube-proxy, so Services need cni.kubeProxyReplacement: true")
-	case config.ControlPlane.NodeAccess != nodeconfig.AccessLocal:
-		return invalidf("controlPlane.nodeAccess %q is not supported by this release; use local", config.ControlPlane.NodeAccess)
-	}
-	for _, name := range []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler", "etcd", "coredns", "cilium", "cilium-operator"} {
-		if image.Containers[name].Tag == "" {
-			return invalidf("the image of profile %s holds no %s container; build one from a profile that extends cilium-kpr", image.Profile, name)
-		}
-	}
-	return nil
 }
 
 type typeMeta struct {

@@ -42,6 +42,14 @@ type Status struct {
 	Image     Image        `json:"image"`
 	// Revision is the hash of the Kubernetes settings that the node has written.
 	Revision string `json:"revision,omitempty"`
+	Pool     string `json:"pool,omitempty"`
+	// Generation is that of the node's credential, and Oldest the oldest that it accepts.
+	Generation int `json:"generation,omitempty"`
+	Oldest     int `json:"oldest,omitempty"`
+	// Etcd is set on a control plane that is a member.
+	Etcd *EtcdStatus `json:"etcd,omitempty"`
+	// Removed means that the cluster has dropped this machine on an order.
+	Removed bool `json:"removed,omitempty"`
 
 	Step    Step   `json:"step"`
 	Waiting string `json:"waiting,omitempty"`
@@ -53,6 +61,26 @@ type Status struct {
 	// Ready means that every step has passed in this boot.
 	Ready bool `json:"ready"`
 }
+
+// EtcdStatus is what a control plane's own etcd says of itself.
+type EtcdStatus struct {
+	State EtcdState `json:"state"`
+	// MemberID is hexadecimal, as etcdctl prints it.
+	MemberID string `json:"memberID,omitempty"`
+}
+
+// EtcdState is the part that an etcd member plays.
+type EtcdState string
+
+// The states of an etcd member.
+const (
+	EtcdLeader  EtcdState = "leader"
+	EtcdVoter   EtcdState = "voter"
+	EtcdLearner EtcdState = "learner"
+	// EtcdNoQuorum is that of a member that runs but sees no leader.
+	EtcdNoQuorum EtcdState = "no-quorum"
+	EtcdDown     EtcdState = "down"
+)
 
 // Image names the image that a node runs.
 type Image struct {
@@ -107,6 +135,18 @@ const (
 	// CodeNotReady means that the same call can succeed later.
 	CodeNotReady Code = "not-ready"
 	CodeInternal Code = "internal"
+	// CodeBusy means that the caller should try again after a pause.
+	CodeBusy Code = "busy"
+	// CodeRevoked means that the generation of the caller's credential has ended.
+	CodeRevoked Code = "revoked"
+	// CodeClock means that the caller's clock and the node's are too far apart.
+	CodeClock Code = "clock"
+	// CodeConflict means that the cluster cannot grant this as it stands: the message has the cure.
+	CodeConflict Code = "conflict"
+	// CodeUnknownMachine means that the cluster has no record of the caller, which may join again.
+	CodeUnknownMachine Code = "unknown-machine"
+	// CodeRemoved means that the caller was removed on an order, and may not.
+	CodeRemoved Code = "removed"
 )
 
 // Error is the body of every answer that is not 200.

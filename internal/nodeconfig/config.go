@@ -2,7 +2,10 @@
 // that Ignition delivers and firstbootd reads.
 package nodeconfig
 
-import "net/netip"
+import (
+	"net/netip"
+	"time"
+)
 
 // APIVersion versions the node config. Fields are only ever added, and readers ignore those they
 // do not know, so that an older release can read a newer one's after a rollback.
@@ -17,6 +20,9 @@ const (
 	CAPath   = "/etc/imgctl/pki/ca.crt"
 	CertPath = "/etc/imgctl/pki/role.crt"
 	KeyPath  = "/etc/imgctl/pki/role.key"
+	// OldestPath holds, in decimal, the oldest generation that was not revoked when the config was
+	// made. It is missing if that is the first.
+	OldestPath = "/etc/imgctl/pki/oldest-generation"
 )
 
 // ProblemPath is where the initrd leaves a text without secrets, with cause and cure, when it
@@ -39,11 +45,19 @@ const (
 	NameFromMAC      = "mac"
 )
 
-// AccessLocal has each node reach the API through a balancer on its own loopback.
-const AccessLocal = "local"
+// How nodes reach the API: through a balancer on their own loopback, at the outside endpoint, or
+// at the only peer.
+const (
+	AccessLocal    = "local"
+	AccessEndpoint = "endpoint"
+	AccessDirect   = "direct"
+)
 
-// ProviderCilium is the CNI provider Cilium.
-const ProviderCilium = "cilium"
+// The CNI providers.
+const (
+	ProviderCilium  = "cilium"
+	ProviderFlannel = "flannel"
+)
 
 // Config holds every setting of one node, with all defaults filled in. It holds no secret.
 type Config struct {
@@ -65,6 +79,8 @@ type Config struct {
 	Pool   string            `json:"pool,omitempty"`
 	Labels map[string]string `json:"labels,omitempty"`
 	Taints []Taint           `json:"taints,omitempty"`
+	// RemoveAfter, unless it is zero, has a worker's Node removed once the machine has been gone for so long.
+	RemoveAfter time.Duration `json:"removeAfter,omitempty"`
 	// Interfaces is empty for DHCP on every wired link.
 	Interfaces []Interface `json:"interfaces,omitempty"`
 	// CloudProvider is empty or external.
@@ -85,14 +101,26 @@ type Config struct {
 type ControlPlaneSettings struct {
 	// Peers names each control plane by address or DNS name; empty means this machine alone.
 	Peers []string `json:"peers,omitempty"`
+	// Discovery stands in for Peers where the addresses are not known.
+	Discovery Discovery `json:"discovery,omitzero"`
+	// ManualBootstrap keeps every control plane from founding until `imgctl bootstrap` names one.
+	ManualBootstrap bool `json:"manualBootstrap,omitempty"`
+	// Names lists the control planes in the cluster file's nodes. No worker may take one.
+	Names []string `json:"names,omitempty"`
 	// Endpoint is the host:port that tools outside the cluster dial; empty means the node itself.
 	Endpoint string `json:"endpoint,omitempty"`
-	// NodeAccess says how nodes reach the API: local.
+	// NodeAccess says how nodes reach the API: local, endpoint or direct.
 	NodeAccess  string   `json:"nodeAccess"`
 	Schedulable bool     `json:"schedulable"`
 	ExtraSANs   []string `json:"extraSANs,omitempty"`
 	// VIP is never taken for a node's own address.
 	VIP netip.Addr `json:"vip,omitzero"`
+}
+
+// Discovery names the control planes by one DNS name, once it has Count addresses.
+type Discovery struct {
+	DNS   string `json:"dns"`
+	Count int    `json:"count"`
 }
 
 // Network holds the cluster's address ranges.
@@ -104,6 +132,8 @@ type Network struct {
 	DNSDomain    string         `json:"dnsDomain"`
 	// PodMaskSize is the prefix length of each node's share of the pod ranges. Zero means 24 and 64.
 	PodMaskSize MaskSizes `json:"podMaskSize,omitzero"`
+	// PodsReachMetadata opens the cloud's metadata service, and so the node's config, to pods.
+	PodsReachMetadata bool `json:"podsReachMetadata,omitempty"`
 }
 
 // CNI chooses the pod network.

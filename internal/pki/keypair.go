@@ -49,17 +49,25 @@ func loadKeyPair(certPEM, keyPEM []byte) (keyPair, error) {
 	if err != nil {
 		return keyPair{}, fmt.Errorf("the certificate %w", err)
 	}
+	key, err := decodeKey(keyPEM)
+	if err != nil {
+		return keyPair{}, err
+	}
+	return pairUp(cert, key)
+}
+
+func decodeKey(keyPEM []byte) (*ecdsa.PrivateKey, error) {
 	block, _ := pem.Decode(keyPEM)
 	if block == nil || block.Type != keyBlock {
-		return keyPair{}, errors.New("the key is not a PEM private key")
+		return nil, errors.New("the key is not a PEM private key")
 	}
 	// The parser's own error may quote bytes of the key.
 	parsed, err := x509.ParsePKCS8PrivateKey(block.Bytes)
 	key, ok := parsed.(*ecdsa.PrivateKey)
 	if err != nil || !ok {
-		return keyPair{}, errors.New("the key is damaged, or not an ECDSA key")
+		return nil, errors.New("the key is damaged, or not an ECDSA key")
 	}
-	return pairUp(cert, key)
+	return key, nil
 }
 
 func encodeCert(cert *x509.Certificate) []byte {

@@ -12,6 +12,7 @@ import (
 	"sync"
 
 	"github.com/imgctl/imgctl/firstboot/internal/host"
+	"github.com/imgctl/imgctl/internal/nodeapi"
 )
 
 // Path holds the State.
@@ -39,7 +40,15 @@ type State struct {
 	OtherControlPlanes bool `json:"otherControlPlanes"`
 	// Cluster is set before anything is done for that cluster, and never changes.
 	Cluster *Cluster `json:"cluster"`
-	// Done names the work that is on disk. Only a change of address has some of it done again.
+	// Record is the last copy of the cluster's.
+	Record nodeapi.Record `json:"record"`
+	// EtcdMembers holds the peer URLs, by name, with which this node's etcd starts. It is empty only
+	// while the founder's has yet to start for the first time.
+	EtcdMembers map[string]string `json:"etcdMembers"`
+	// Removed says that the cluster has dropped this machine on an order.
+	Removed bool `json:"removed"`
+	// Done names the work that is on disk. A change of address, or the loss of etcd's data, has some
+	// of it done again.
 	Done []string `json:"done"`
 	// FirstError stays until its step passes.
 	FirstError *StepError `json:"firstError"`
