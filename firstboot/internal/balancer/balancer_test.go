@@ -5,6 +5,7 @@ import (
 	"log/slog"
 	"net"
 	"net/netip"
+	"syscall"
 	"testing"
 
 	"github.com/imgctl/imgctl/firstboot/internal/host"
@@ -37,10 +38,23 @@ func backend(t *testing.T, name string) (net.Listener, netip.AddrPort) {
 	return listener, netip.MustParseAddrPort(listener.Addr().String())
 }
 
-func TestBalancer(t *testing.T) {
+// flakyListener fails its first Accepts, as a process without free descriptors does.
+type flakyListener struct {
+	net.Listener
+	failures int
+}
+
+func (l *flakyListener) Accept() (net.Conn, error) {
+	if l.failures--; l.failures >= 0 {
+		return nil, syscall.EMFILE
+	}
+	return l.Listener.Accept()
+}
+
+func TestServeWithoutReadyServers(t *testing.T) {
 	root, front := host.Root(t.TempDir()), listen(t)
 	done := make(chan error, 1)
-	go func() { done <- Serve(t.Context(), front, root, slog.New(slog.DiscardHandler)) }()
+	go func() { done <- Serve(t.Context(), &flakyListener{front, 2}, root, slog.New(slog.DiscardHandler)) }()
 	t.Cleanup(func() {
 		if err := <-done; err != nil {
 			t.Errorf("stopping: %v", err)
@@ -69,7 +83,7 @@ func TestBalancer(t *testing.T) {
 	if err := WriteServers(root, []netip.AddrPort{a, b}); err != nil {
 		t.Fatal(err)
 	}
-	expect("a?", "b?")
+	expect("b?", "a?")
 	_ = first.Close()
 	expect("b?", "b?")
 }
