@@ -12,7 +12,6 @@ import (
 	"github.com/imgctl/imgctl/cluster/internal/provision"
 	"github.com/imgctl/imgctl/internal/nodeconfig"
 	"github.com/imgctl/imgctl/internal/pki"
-	"github.com/imgctl/imgctl/internal/yamlfile"
 )
 
 // Ignition returns the config that makes the selected machines nodes. It holds their role's key
@@ -50,7 +49,7 @@ func (c *Cluster) ignition(secrets *Secrets, s Selector) ([]byte, types.Ignition
 	}
 	m, _ := c.find(s) // Resolve has found it.
 	private, loginErr := c.nodeSecrets(m, login.read, readCarried)
-	credential, keyErr := secrets.credential(pki.Role(node.Role))
+	credential, keyErr := secrets.RoleCredential(pki.Role(node.Role))
 	if err := errors.Join(loginErr, keyErr); err != nil {
 		return nil, types.Ignition{}, err
 	}
@@ -58,18 +57,18 @@ func (c *Cluster) ignition(secrets *Secrets, s Selector) ([]byte, types.Ignition
 	if err != nil {
 		return nil, types.Ignition{}, err
 	}
+	if oldest, _ := secrets.Generations(); oldest > 1 {
+		files = append(files, provision.File(nodeconfig.OldestPath, 0o644, fmt.Appendln(nil, oldest)))
+	}
 	settings := ignitionSettings(node, private)
 	config, err := provision.Merge(m.butane(), types.Config{Ignition: settings, Storage: types.Storage{Files: files}})
 	return config, settings, err
 }
 
 func canComeUp(node nodeconfig.Config) error {
-	const cause = "joining is " + yamlfile.Unsupported
-	if node.Role == nodeconfig.Worker {
-		return invalidf("%s, so a worker would never come up; use the role %s, which also runs pods", cause, nodeconfig.ControlPlane)
-	}
-	if peers := len(node.ControlPlane.Peers); peers > 1 {
-		return invalidf("%s, so a cluster of %d control planes would never come up; list one in controlPlane.peers and nodes", cause, peers)
+	if node.Role == nodeconfig.Worker && node.ControlPlane.Size() == 0 {
+		return invalidf("a worker would not know where its cluster is; list the control plane's address or DNS name in controlPlane.peers, " +
+			"or set controlPlane.discovery")
 	}
 	return nil
 }

@@ -12,8 +12,9 @@ import (
 func (l loader) settlePeers(written controlPlane) {
 	var fixed []string
 	var unfixed []machine
-	for _, m := range l.nodes {
+	for i, m := range l.nodes {
 		addr := l.staticAddress(m)
+		l.nodes[i].address = addr
 		switch {
 		case m.role == nodeconfig.ControlPlane && addr.IsValid():
 			fixed = append(fixed, addr.String())

@@ -28,6 +28,8 @@ type secretsIndex struct {
 	Kind       string `json:"kind"`
 	Cluster    string `json:"cluster"`
 	Generation int    `json:"generation"`
+	// Oldest is the oldest generation that is not revoked. Zero means the first.
+	Oldest int `json:"oldest,omitempty"`
 }
 
 func (i secretsIndex) certFile(role pki.Role) string {
@@ -38,8 +40,8 @@ func (i secretsIndex) keyFile(role pki.Role) string {
 	return fmt.Sprintf("%s.%d.key", role, i.Generation)
 }
 
-// Secrets is a cluster's secrets folder. Each key is read when it is needed and the CA's never is,
-// so a copy of the folder may leave out those that its holder should not have.
+// Secrets is a cluster's secrets folder. Each key is read when it is needed, and the CA's only by
+// Rotate, so a copy of the folder may leave out those that its holder should not have.
 type Secrets struct {
 	dir   string
 	index secretsIndex
@@ -52,25 +54,36 @@ func OpenSecrets(clusterFile string) (*Secrets, error) {
 		return nil, invalidf("there is no folder %s; copy it from where `imgctl init` ran, since git ignores it. "+
 			"For a new cluster, run `imgctl init` in an empty folder and take its secrets", s.dir)
 	}
-	data, err := s.read(indexFile)
-	if err != nil {
+	if _, err := s.readIndex(); err != nil {
 		return nil, err
-	}
-	path := filepath.Join(s.dir, indexFile)
-	err = json.Unmarshal(data, &s.index)
-	if s.index.Kind == secretsKind && s.index.APIVersion != apiVersion {
-		return nil, invalidf("%s is not of version %s; use the imgctl that wrote it, or a newer one", path, apiVersion)
-	}
-	if err != nil || s.index.Kind != secretsKind || s.index.Cluster == "" || s.index.Generation < 1 {
-		return nil, invalidf("%s is damaged; %s", path, restore)
 	}
 	return s, nil
 }
 
-// Operator returns the credential with which imgctl calls the node API.
-func (s *Secrets) Operator() (pki.Credential, error) { return s.credential(pki.Operator) }
+// readIndex also returns the index as it stands, with the fields of newer releases.
+func (s *Secrets) readIndex() ([]byte, error) {
+	data, err := s.read(indexFile)
+	if err != nil {
+		return nil, err
+	}
+	var index secretsIndex
+	path := filepath.Join(s.dir, indexFile)
+	err = json.Unmarshal(data, &index)
+	if index.Kind == secretsKind && index.APIVersion != apiVersion {
+		return nil, invalidf("%s is not of version %s; use the imgctl that wrote it, or a newer one", path, apiVersion)
+	}
+	if err != nil || index.Kind != secretsKind || index.Cluster == "" || index.Generation < 1 || index.Oldest < 0 || index.Oldest > index.Generation {
+		return nil, invalidf("%s is damaged; %s", path, restore)
+	}
+	s.index = index
+	return data, nil
+}
 
-func (s *Secrets) credential(role pki.Role) (pki.Credential, error) {
+// Operator returns the credential with which imgctl calls the node API.
+func (s *Secrets) Operator() (pki.Credential, error) { return s.RoleCredential(pki.Operator) }
+
+// RoleCredential returns a role's credential of the newest generation.
+func (s *Secrets) RoleCredential(role pki.Role) (pki.Credential, error) {
 	ca, caErr := s.read(caCertFile)
 	cert, certErr := s.read(s.index.certFile(role))
 	key, keyErr := s.read(s.index.keyFile(role))
@@ -119,14 +132,25 @@ func newSecrets(cluster string) ([]newFile, error) {
 	add(".gitignore", []byte("*\n"))
 	add(caCertFile, ca.CertPEM())
 	add(caKeyFile, ca.KeyPEM())
+	credentials, err := index.issue(ca)
+	if err != nil {
+		return nil, err
+	}
+	for _, file := range credentials {
+		add(file.name, file.data)
+	}
+	add(indexFile, append(indexJSON, '\n'))
+	return files, nil
+}
+
+// issue makes the files of the index's generation, named from the secrets folder.
+func (i secretsIndex) issue(ca pki.CA) (files []newFile, err error) {
 	for _, role := range []pki.Role{pki.Operator, pki.ControlPlane, pki.Worker} {
-		credential, err := ca.Issue(role, index.Generation)
+		credential, err := ca.Issue(role, i.Generation)
 		if err != nil {
 			return nil, err
 		}
-		add(index.certFile(role), credential.CertPEM())
-		add(index.keyFile(role), credential.KeyPEM())
+		files = append(files, newFile{name: i.certFile(role), data: credential.CertPEM()}, newFile{name: i.keyFile(role), data: credential.KeyPEM()})
 	}
-	add(indexFile, append(indexJSON, '\n'))
 	return files, nil
 }

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"cmp"
+	"net/netip"
 	"slices"
 	"strings"
 
@@ -22,12 +23,31 @@ type machine struct {
 	name, pool string
 	role       nodeconfig.Role
 	macs       []string
+	address    netip.Addr
 	// layers lists its settings, the most general first.
 	layers []*layer
 }
 
 // field names one of the machine's own settings.
 func (m machine) field(key string) string { return m.layers[len(m.layers)-1].prefix + key }
+
+// Machine is an entry of the cluster file's nodes.
+type Machine struct {
+	Name string
+	Role nodeconfig.Role
+	Pool string
+	// Address is the node's first, if the file gives it a static one.
+	Address netip.Addr
+}
+
+// Machines returns the entries of nodes, in the file's order.
+func (c *Cluster) Machines() []Machine {
+	machines := make([]Machine, len(c.nodes))
+	for i, m := range c.nodes {
+		machines[i] = Machine{Name: m.name, Role: m.role, Pool: m.pool, Address: m.address}
+	}
+	return machines
+}
 
 // NodeConfig is Resolve for any machine of a role.
 func (c *Cluster) NodeConfig(role nodeconfig.Role) (nodeconfig.Config, error) {

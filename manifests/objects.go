@@ -43,7 +43,7 @@ func Objects(config nodeconfig.Config) ([]Object, error) {
 
 func binding(name, role string, subject reference) (Object, error) {
 	subject.APIGroup = rbacGroup
-	data, err := json.Marshal(clusterRoleBinding{
+	data, err := json.Marshal(roleBinding{
 		typeMeta: typeMeta{rbacGroup + "/v1", "ClusterRoleBinding"},
 		Metadata: objectMeta{Name: name},
 		RoleRef:  reference{APIGroup: rbacGroup, Kind: "ClusterRole", Name: role},
@@ -63,7 +63,7 @@ type configMap struct {
 	Data     map[string]string `json:"data"`
 }
 
-type clusterRoleBinding struct {
+type roleBinding struct {
 	typeMeta
 	Metadata objectMeta  `json:"metadata"`
 	RoleRef  reference   `json:"roleRef"`

@@ -40,6 +40,13 @@ type Kubelet struct {
 	Config map[string]json.RawMessage `json:"config,omitempty"`
 }
 
+// The modes of kube-proxy. NoKubeProxy is the cluster file's word for an empty Mode.
+const (
+	NoKubeProxy  = "none"
+	ModeIPTables = "iptables"
+	ModeNFTables = "nftables"
+)
+
 // KubeProxy holds kube-proxy's settings.
 type KubeProxy struct {
 	// Mode is empty where there is no kube-proxy.

@@ -117,6 +117,9 @@ type ControlPlaneSettings struct {
 	VIP netip.Addr `json:"vip,omitzero"`
 }
 
+// Size returns how many control planes the settings name. Zero means that they name none.
+func (c ControlPlaneSettings) Size() int { return max(len(c.Peers), c.Discovery.Count) }
+
 // Discovery names the control planes by one DNS name, once it has Count addresses.
 type Discovery struct {
 	DNS   string `json:"dns"`
