@@ -7,7 +7,6 @@ import (
 	"crypto/elliptic"
 	"crypto/rand"
 	"crypto/x509"
-	"encoding/json"
 	"encoding/pem"
 	"fmt"
 	"net"
@@ -21,12 +20,14 @@ import (
 // points at server, a URL; if that is empty, at the cluster's outside endpoint, or else at the
 // host that the client dials.
 func (c *Client) Kubeconfig(ctx context.Context, server string) ([]byte, error) {
-	keyPEM, request, err := newRequest()
+	keyPEM, csr, err := newCSR()
 	if err != nil {
 		return nil, fmt.Errorf("make a key: %w", err)
 	}
-	var cert Certificate
-	if err := c.call(ctx, http.MethodPost, AdminCertificatePath, request, &cert); err != nil {
+	cert, err := fetchPEM[Certificate](ctx, c, request{
+		method: http.MethodPost, path: AdminCertificatePath, timeout: CallTimeout, body: plain(CertificateRequest{CSR: string(csr)}),
+	})
+	if err != nil {
 		return nil, err
 	}
 	// Behind NAT, the host that was asked is not a name in the API server's certificate.
@@ -47,7 +48,7 @@ func (c *Client) Kubeconfig(ctx context.Context, server string) ([]byte, error) 
 	})
 }
 
-func newRequest() (keyPEM, request []byte, err error) {
+func newCSR() (keyPEM, csrPEM []byte, err error) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
 		return nil, nil, err
@@ -60,8 +61,7 @@ func newRequest() (keyPEM, request []byte, err error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	request, err = json.Marshal(CertificateRequest{CSR: string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE REQUEST", Bytes: csr}))})
-	return pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: keyDER}), request, err
+	return pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: keyDER}), pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE REQUEST", Bytes: csr}), nil
 }
 
 type kubeconfig struct {

@@ -1,6 +1,7 @@
 package nodeapi
 
 import (
+	"crypto/tls"
 	"encoding/json"
 	"fmt"
 	"net/netip"
@@ -15,8 +16,14 @@ type Signed struct {
 	Signature []byte `json:"signature"`
 }
 
-// Sign signs a body. A request's purpose is its path and the TLS connection that carries it, so that
-// nobody can send it again. An Answer's is PeerPath: it holds a nonce.
+// RequestPurpose binds a request to its path and to the TLS connection that carries it, so that
+// nobody can send it again.
+func RequestPurpose(path string, conn *tls.ConnectionState) (string, error) {
+	binding, err := conn.ExportKeyingMaterial("EXPORTER-imgctl-request", nil, 32)
+	return fmt.Sprintf("%s %x", path, binding), err
+}
+
+// Sign signs a body. A request's purpose is its RequestPurpose. An Answer's is PeerPath: it holds a nonce.
 func Sign[T any](key pki.MachineKey, purpose string, body T) (Signed, error) {
 	data, err := json.Marshal(body)
 	if err != nil {

@@ -1,11 +1,10 @@
 package server
 
 import (
+	"context"
 	"crypto/x509"
-	"encoding/json"
 	"encoding/pem"
 	"errors"
-	"net/http"
 
 	"github.com/imgctl/imgctl/internal/nodeapi"
 	"github.com/imgctl/imgctl/manifests"
@@ -14,34 +13,30 @@ import (
 // adminUser is who the operator is in Kubernetes' audit log.
 const adminUser = "imgctl:operator"
 
-func (s Server) adminCertificate(r *http.Request) (nodeapi.Certificate, error) {
-	csr, err := readCSR(r)
+func (s Server) adminCertificate(_ context.Context, c *call, request nodeapi.CertificateRequest) error {
+	csr, err := readCSR(request)
 	if err != nil {
-		return nodeapi.Certificate{}, &nodeapi.Error{Code: nodeapi.CodeInvalid, Message: "the certificate request is not valid: " + err.Error()}
+		return refusal(nodeapi.CodeInvalid, "the certificate request is not valid: %v", err)
 	}
-	ca, err := s.CA()
+	ca, err := s.Node.CA()
 	if err != nil {
-		return nodeapi.Certificate{}, err
+		return err
 	}
 	cert, err := ca.SignAdmin(adminUser, csr.PublicKey)
 	if err != nil {
-		return nodeapi.Certificate{}, err
+		return err
 	}
-	s.Log.Printf("gave the operator at %s an administrator's certificate", r.RemoteAddr)
-	return nodeapi.Certificate{
+	s.Log.Printf("gave the operator at %s an administrator's certificate", c.caller.Source)
+	return reply(c, nodeapi.Certificate{
 		Cluster:     s.Config.Cluster,
 		Certificate: certificatePEM(cert),
 		CA:          certificatePEM(ca.Certificate.Raw),
 		Endpoint:    s.Config.ControlPlane.Endpoint,
 		Port:        manifests.APIServerPort,
-	}, nil
+	})
 }
 
-func readCSR(r *http.Request) (*x509.CertificateRequest, error) {
-	var request nodeapi.CertificateRequest
-	if err := json.NewDecoder(r.Body).Decode(&request); err != nil {
-		return nil, err
-	}
+func readCSR(request nodeapi.CertificateRequest) (*x509.CertificateRequest, error) {
 	block, _ := pem.Decode([]byte(request.CSR))
 	if block == nil {
 		return nil, errors.New("csr is not PEM")

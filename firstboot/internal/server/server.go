@@ -3,15 +3,14 @@ package server
 
 import (
 	"context"
-	"encoding/json"
+	"crypto/tls"
 	"errors"
 	"fmt"
+	"io"
 	"log"
 	"net"
 	"net/http"
 	"time"
-
-	"golang.org/x/net/netutil"
 
 	"github.com/imgctl/imgctl/firstboot/internal/kube"
 	"github.com/imgctl/imgctl/internal/nodeapi"
@@ -20,88 +19,73 @@ import (
 )
 
 const (
-	maxConnections = 256
-	maxRequest     = 16 << 10
-	headerTimeout  = 10 * time.Second
-	callTimeout    = 30 * time.Second
+	maxHeader  = 4 << 10
+	maxRequest = 64 << 10
+	// readTimeout holds for the handshake, and again for the request.
+	readTimeout  = 30 * time.Second
+	writeTimeout = time.Minute
 )
 
-// Server answers for one node.
-type Server struct {
-	Config     nodeconfig.Config
-	Credential pki.Credential
-	Status     func() nodeapi.Status
+// Node is what any machine can do by itself.
+type Node interface {
+	Status(ctx context.Context) nodeapi.Status
+	Answer(ctx context.Context, question nodeapi.Question) nodeapi.Answer
 	// CA returns the Kubernetes CA, or a *nodeapi.Error while its certificates would be of no use.
-	CA  func() (kube.CA, error)
-	Log *log.Logger
+	CA() (kube.CA, error)
+	Bootstrap(ctx context.Context, order nodeapi.BootstrapOrder) (nodeapi.Outcome, error)
+	Refresh(ctx context.Context) error
+	Power(ctx context.Context, order nodeapi.PowerOrder) (nodeapi.Outcome, error)
+}
+
+// Control is what a control plane that is a member does for the cluster.
+type Control interface {
+	Join(ctx context.Context, caller nodeapi.Caller, request nodeapi.JoinRequest) (nodeapi.Admission, error)
+	Etcd(ctx context.Context, caller nodeapi.Caller, request nodeapi.EtcdRequest) (nodeapi.EtcdSeat, error)
+	// Sync is the one call that a revoked credential reaches. It must check that the machine holds a name.
+	Sync(ctx context.Context, caller nodeapi.Caller, request nodeapi.SyncRequest) (nodeapi.Sync, error)
+	Nodes(ctx context.Context) (nodeapi.Nodes, error)
+	Remove(ctx context.Context, order nodeapi.RemovalOrder) (nodeapi.Outcome, error)
+	SetPeers(ctx context.Context, order nodeapi.PeersOrder) (nodeapi.Outcome, error)
+	SetCredentials(ctx context.Context, caller nodeapi.Caller, order nodeapi.CredentialsOrder) (nodeapi.Outcome, error)
+}
+
+// Inspector reads the machine's logs and settings, without their secrets.
+type Inspector interface {
+	Logs(ctx context.Context, request nodeapi.LogsRequest, w io.Writer) error
+	SupportBundle(ctx context.Context, w io.Writer) error
+}
+
+// Server answers for one node. A *nodeapi.Error from any of its parts reaches the caller with its Code.
+type Server struct {
+	Config nodeconfig.Config
+	Log    *log.Logger
+	// Credential is asked for each connection, and Oldest, the oldest generation that is not revoked, for each call.
+	Credential func() pki.Credential
+	Oldest     func() int
+	Machine    pki.MachineKey
+	Node       Node
+	// Control returns a *nodeapi.Error until the node can act for a cluster. A worker needs none.
+	Control   func() (Control, error)
+	Inspector Inspector
 }
 
 // Serve serves until ctx ends.
 func (s Server) Serve(ctx context.Context, listener net.Listener) error {
-	mux := http.NewServeMux()
-	mux.Handle("GET "+nodeapi.StatusPath, call(pki.Operator, func(*http.Request) (nodeapi.Status, error) { return s.Status(), nil }))
-	mux.Handle("POST "+nodeapi.AdminCertificatePath, call(pki.Operator, s.adminCertificate))
-	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
-		refuse(w, &nodeapi.Error{Code: nodeapi.CodeNotFound, Message: "this node's release does not have that call"})
-	})
 	server := &http.Server{
-		Handler:           http.MaxBytesHandler(mux, maxRequest),
-		TLSConfig:         s.Credential.ServerTLS(),
-		MaxHeaderBytes:    maxRequest,
-		ReadHeaderTimeout: headerTimeout,
-		ReadTimeout:       callTimeout,
-		WriteTimeout:      callTimeout,
-		IdleTimeout:       time.Minute,
-		ErrorLog:          s.Log,
+		Handler:        s.handler(),
+		MaxHeaderBytes: maxHeader,
+		ReadTimeout:    readTimeout,
+		ErrorLog:       log.New(newThrottledLog(s.Log), "", 0),
+		ConnContext:    withVisitor,
 	}
+	// With one call on a connection, a signed request cannot be repeated even there.
+	server.SetKeepAlivesEnabled(false)
+	config := &tls.Config{GetConfigForClient: func(*tls.ClientHelloInfo) (*tls.Config, error) {
+		return s.Credential().ServerTLS(), nil
+	}}
 	defer context.AfterFunc(ctx, func() { _ = server.Close() })()
-	if err := server.ServeTLS(netutil.LimitListener(listener, maxConnections), "", ""); !errors.Is(err, http.ErrServerClosed) {
+	if err := server.Serve(tls.NewListener(&lobby{Listener: listener}, config)); !errors.Is(err, http.ErrServerClosed) {
 		return fmt.Errorf("serve the node API: %w", err)
 	}
 	return nil
-}
-
-// call makes a handler that answers in JSON, and only to the holder of a role.
-func call[T any](role pki.Role, answer func(*http.Request) (T, error)) http.HandlerFunc {
-	return func(w http.ResponseWriter, r *http.Request) {
-		if caller, err := callerOf(r); err != nil || caller.Role != role {
-			refuse(w, &nodeapi.Error{Code: nodeapi.CodeForbidden, Message: fmt.Sprintf("this call needs the %s credential", role)})
-			return
-		}
-		body, err := answer(r)
-		if err != nil {
-			refuse(w, err)
-			return
-		}
-		reply(w, http.StatusOK, body)
-	}
-}
-
-func callerOf(r *http.Request) (pki.Identity, error) {
-	if len(r.TLS.PeerCertificates) == 0 {
-		return pki.Identity{}, errors.New("no client certificate")
-	}
-	return pki.IdentityOf(r.TLS.PeerCertificates[0])
-}
-
-var httpStatus = map[nodeapi.Code]int{
-	nodeapi.CodeInvalid:   http.StatusBadRequest,
-	nodeapi.CodeForbidden: http.StatusForbidden,
-	nodeapi.CodeNotFound:  http.StatusNotFound,
-	nodeapi.CodeNotReady:  http.StatusServiceUnavailable,
-	nodeapi.CodeInternal:  http.StatusInternalServerError,
-}
-
-func refuse(w http.ResponseWriter, err error) {
-	refusal, ok := errors.AsType[*nodeapi.Error](err)
-	if !ok {
-		refusal = &nodeapi.Error{Code: nodeapi.CodeInternal, Message: err.Error()}
-	}
-	reply(w, httpStatus[refusal.Code], refusal)
-}
-
-func reply[T any](w http.ResponseWriter, status int, body T) {
-	w.Header().Set("Content-Type", "application/json")
-	w.WriteHeader(status)
-	_ = json.NewEncoder(w).Encode(body) // The caller has gone.
 }

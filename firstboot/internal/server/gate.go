@@ -1,0 +1,100 @@
+package server
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"net/http"
+	"slices"
+	"time"
+
+	"github.com/imgctl/imgctl/internal/nodeapi"
+	"github.com/imgctl/imgctl/internal/pki"
+)
+
+func (s Server) handler() http.HandlerFunc {
+	routes, lanes := s.routes(), newLanes()
+	return func(w http.ResponseWriter, r *http.Request) {
+		c := &call{w: w, request: r}
+		if err := s.serve(c, routes, lanes); err != nil {
+			c.fail(err)
+		}
+	}
+}
+
+// serve takes a call through every check, and then to its route.
+func (s Server) serve(c *call, routes []route, lanes lanes) error {
+	ctx := c.request.Context()
+	identity, err := pki.IdentityOf(c.request.TLS.PeerCertificates[0])
+	if err != nil {
+		return err
+	}
+	visitor := visitorOf(ctx)
+	visitor.trust()
+	c.caller = nodeapi.Caller{Identity: identity, Source: visitor.source}
+	// The body comes first: a slow sender then holds no place in a lane, and a refusal is not lost in a reset.
+	if c.body, err = io.ReadAll(http.MaxBytesReader(c.w, c.request.Body, maxRequest)); err != nil {
+		return refusal(nodeapi.CodeInvalid, "read the request, which may have %d KiB: %v", maxRequest>>10, err)
+	}
+	found := slices.IndexFunc(routes, func(r route) bool { return r.method == c.request.Method && r.path == c.request.URL.Path })
+	if found < 0 {
+		return refusal(nodeapi.CodeNotFound, "this node's release does not have that call")
+	}
+	route := routes[found]
+	if err := s.permit(c.caller, route); err != nil {
+		return err
+	}
+
+	lane := lanes.pick(c.caller.Role, route.path, s.revoked(c.caller) != nil)
+	if !lane.enter(c.caller.Source) {
+		return c.turnAway()
+	}
+	defer lane.leave(c.caller.Source)
+	visitor.leaveLobby()
+	if !lane.awaitTurn(ctx) {
+		return c.turnAway()
+	}
+	defer lane.endTurn()
+
+	ctx, cancel := within(ctx, route.timeout)
+	defer cancel()
+	return route.serve(ctx, c)
+}
+
+func (s Server) permit(caller nodeapi.Caller, r route) error {
+	if !slices.Contains(r.callers, caller.Role) {
+		return refusal(nodeapi.CodeForbidden, "the %s credential may not make this call; use that of the role %s", caller.Role, r.callers[0])
+	}
+	// A machine that was off during a revocation gets its new credential from SyncPath.
+	if err := s.revoked(caller); err != nil && r.path != nodeapi.SyncPath {
+		return err
+	}
+	if !slices.Contains(r.servers, s.Credential().Identity().Role) {
+		return refusal(nodeapi.CodeNotFound, "this node is a worker; ask a control plane")
+	}
+	return nil
+}
+
+func (s Server) revoked(caller nodeapi.Caller) error {
+	oldest := s.Oldest()
+	if caller.Generation >= oldest {
+		return nil
+	}
+	cure := "boot the machine with a new config from `imgctl ignition`"
+	if caller.Role == pki.Operator {
+		cure = "use the secrets folder in which `imgctl secrets rotate` last ran"
+	}
+	return refusal(nodeapi.CodeRevoked, "generation %d is revoked, and the oldest in force is %d; %s", caller.Generation, oldest, cure)
+}
+
+// within is context.WithTimeout, for which zero means no limit.
+func within(ctx context.Context, timeout time.Duration) (context.Context, context.CancelFunc) {
+	if timeout == 0 {
+		return context.WithCancel(ctx)
+	}
+	return context.WithTimeout(ctx, timeout)
+}
+
+func refusal(code nodeapi.Code, format string, args ...any) error {
+	return &nodeapi.Error{Code: code, Message: fmt.Sprintf(format, args...)}
+}
