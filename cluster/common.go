@@ -3,6 +3,7 @@ package cluster
 import (
 	"cmp"
 	"net/netip"
+	"slices"
 	"strings"
 
 	"github.com/imgctl/imgctl/internal/nodeconfig"
@@ -22,24 +23,28 @@ func (l loader) readCommon(f *file, defaults profiles.Defaults) {
 		Kind:       nodeconfig.Kind,
 		Cluster:    f.Name,
 		ControlPlane: nodeconfig.ControlPlaneSettings{
-			Peers:      hosts(f.ControlPlane.Peers),
-			Endpoint:   strings.ToLower(f.ControlPlane.Endpoint),
-			NodeAccess: cmp.Or(f.ControlPlane.NodeAccess, nodeconfig.AccessLocal),
-			ExtraSANs:  hosts(f.ControlPlane.ExtraSANs),
+			Peers:           hosts(f.ControlPlane.Peers),
+			Discovery:       nodeconfig.Discovery{DNS: host(f.ControlPlane.Discovery.DNS), Count: f.ControlPlane.Discovery.Count},
+			ManualBootstrap: f.ControlPlane.Bootstrap == "manual",
+			Endpoint:        strings.ToLower(f.ControlPlane.Endpoint),
+			NodeAccess:      cmp.Or(f.ControlPlane.NodeAccess, nodeconfig.AccessLocal),
+			ExtraSANs:       hosts(f.ControlPlane.ExtraSANs),
 		},
 		Network: nodeconfig.Network{
-			PodCIDRs:     rangesOr(f.Network.PodCIDRs, defaultPodCIDR),
-			ServiceCIDRs: rangesOr(f.Network.ServiceCIDRs, defaultServiceCIDR),
-			DNSDomain:    host(cmp.Or(f.Network.DNSDomain, defaultDNSDomain)),
+			PodCIDRs:          rangesOr(f.Network.PodCIDRs, defaultPodCIDR),
+			ServiceCIDRs:      rangesOr(f.Network.ServiceCIDRs, defaultServiceCIDR),
+			DNSDomain:         host(cmp.Or(f.Network.DNSDomain, defaultDNSDomain)),
+			PodsReachMetadata: f.Network.PodsReachMetadata,
 		},
-		NodeName: nodeconfig.NameFromHostname,
-		CNI: nodeconfig.CNI{
-			Provider:             cmp.Or(f.CNI.Provider, defaults.CNI.Provider),
-			KubeProxyReplacement: valueOr(f.CNI.KubeProxyReplacement, defaults.CNI.KubeProxyReplacement),
-		},
+		NodeName:   nodeconfig.NameFromHostname,
+		CNI:        l.cni(f.CNI, defaults.CNI),
 		TrustedCAs: l.trustedCAs(f.TrustedCAs),
 		SSHKeys:    l.sshKeys(f.SSHKeys),
 		Components: l.staticPods(f.Components),
+	}
+	l.common.KubeProxy = l.kubeProxy(f.KubeProxy, l.common.CNI)
+	if !slices.Contains([]string{"", "auto", "manual"}, f.ControlPlane.Bootstrap) {
+		l.doc.Faultf("controlPlane.bootstrap", "must be auto or manual")
 	}
 	// Restating a default must not change a config's revision.
 	if sizes := nodeconfig.MaskSizes(f.Network.PodMaskSize).OrDefault(); sizes != (nodeconfig.MaskSizes{}).OrDefault() {

@@ -19,17 +19,14 @@ type file struct {
 	ControlPlane controlPlane `yaml:"controlPlane" doc:"Which machines run the API, and how it is reached."`
 	Network      network      `yaml:"network" doc:"The address ranges of nodes, pods and services."`
 	CNI          cni          `yaml:"cni" doc:"The pod network."`
+	KubeProxy    kubeProxy    `yaml:"kubeProxy" doc:"Serves Services, unless the pod network does."`
 	TrustedCAs   []string     `yaml:"trustedCAs" doc:"PEM files that Ignition, the host and containerd trust."`
 	SSHKeys      []string     `yaml:"sshKeys" doc:"Public keys of the user core. sshd runs only when there is one."`
 	Components   components   `yaml:"components" doc:"Flags, feature gates and files of Kubernetes' programs."`
 	overridable
-	Pools map[string]group `yaml:"pools" doc:"Settings that several machines share, by the pool's name."`
-	Nodes []node           `yaml:"nodes" doc:"Machines that need their own settings."`
+	Pools map[string]pool `yaml:"pools" doc:"Settings that several machines share, by the pool's name."`
+	Nodes []node          `yaml:"nodes" doc:"Machines that need their own settings."`
 
-	KubeProxy struct {
-		Mode   reserved `yaml:"mode" only:"none"`
-		Config reserved `yaml:"config"`
-	} `yaml:"kubeProxy"`
 	LoadBalancer struct {
 		Provider  reserved `yaml:"provider" only:"none"`
 		Addresses reserved `yaml:"addresses"`
@@ -45,7 +42,12 @@ type file struct {
 }
 
 type controlPlane struct {
-	Peers       []string `yaml:"peers" doc:"Each control plane's address or DNS name. Default: the static addresses in nodes."`
+	Peers     []string `yaml:"peers" doc:"Each control plane's address or DNS name. Default: the static addresses in nodes."`
+	Discovery struct {
+		DNS   string `yaml:"dns" doc:"A name that has each control plane's address."`
+		Count int    `yaml:"count" doc:"How many control planes there are."`
+	} `yaml:"discovery" doc:"Takes the place of peers where the addresses are not known."`
+	Bootstrap   string   `yaml:"bootstrap" enum:"auto manual" doc:"manual founds no cluster until imgctl bootstrap names a node."`
 	Endpoint    string   `yaml:"endpoint" doc:"The HOST:PORT that tools outside the cluster dial."`
 	NodeAccess  string   `yaml:"nodeAccess" enum:"local endpoint direct" doc:"How nodes reach the API."`
 	Schedulable *bool    `yaml:"schedulable" doc:"Whether ordinary pods run there. Default: true with one control plane."`
@@ -56,9 +58,6 @@ type controlPlane struct {
 		Mode      reserved `yaml:"mode" only:"arp"`
 		Interface reserved `yaml:"interface" only:"auto"`
 	} `yaml:"vip"`
-
-	Discovery reserved `yaml:"discovery"`
-	Bootstrap reserved `yaml:"bootstrap" only:"auto"`
 }
 
 type nodeNetwork struct {
@@ -74,15 +73,16 @@ type network struct {
 		IPv4 int `yaml:"ipv4" doc:"Default: 24."`
 		IPv6 int `yaml:"ipv6" doc:"Default: 64."`
 	} `yaml:"podMaskSize" doc:"The mask of each node's share of the pod ranges."`
+	PodsReachMetadata bool `yaml:"podsReachMetadata" doc:"Opens the cloud's metadata service, and so the node's config, to pods."`
 }
 
 type cni struct {
 	Provider             string `yaml:"provider" enum:"cilium flannel calico canal kube-router custom none"`
 	KubeProxyReplacement *bool  `yaml:"kubeProxyReplacement"`
+	NetworkPolicy        *bool  `yaml:"networkPolicy" doc:"Only true with cilium, and only false with flannel."`
 
-	NetworkPolicy reserved `yaml:"networkPolicy" only:"true"`
-	Manage        reserved `yaml:"manage" only:"true"`
-	Cilium        struct {
+	Manage reserved `yaml:"manage" only:"true"`
+	Cilium struct {
 		Routing    reserved `yaml:"routing" only:"tunnel"`
 		Encryption reserved `yaml:"encryption" only:"none"`
 		Devices    reserved `yaml:"devices"`
@@ -93,6 +93,11 @@ type cni struct {
 	Canal      reserved `yaml:"canal"`
 	KubeRouter reserved `yaml:"kube-router"`
 	Custom     reserved `yaml:"custom"`
+}
+
+type kubeProxy struct {
+	Mode   string                    `yaml:"mode" enum:"none iptables nftables ipvs" doc:"Default: none with cni.kubeProxyReplacement, or else nftables."`
+	Config map[string]yamlfile.Value `yaml:"config" doc:"Any field of KubeProxyConfiguration."`
 }
 
 type components struct {

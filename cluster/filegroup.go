@@ -32,7 +32,7 @@ type registryEntry struct {
 	CredentialsFile string   `yaml:"credentialsFile" doc:"user:password for this host. A mirror takes an entry of its own."`
 }
 
-// group is a pool, or what a node has in common with one.
+// group is what a pool and a node have in common.
 type group struct {
 	Labels     map[string]string `yaml:"labels"`
 	Taints     []string          `yaml:"taints" doc:"Each is KEY=VALUE:EFFECT or KEY:EFFECT."`
@@ -42,12 +42,19 @@ type group struct {
 	overridable
 }
 
+type pool struct {
+	group
+	RemoveAfter string `yaml:"removeAfter" doc:"Removes a worker that is not in nodes once it has been gone for so long, such as 30m."`
+}
+
 type node struct {
 	Name string   `yaml:"name,required" doc:"The Node's name."`
 	Role string   `yaml:"role,required" enum:"control-plane worker"`
 	Pool string   `yaml:"pool" doc:"The pool whose settings it starts from."`
 	MACs []string `yaml:"macs" doc:"Any one of them identifies the machine."`
 	group
+
+	RemoveAfter reserved `yaml:"removeAfter" why:"only a pool takes it, for the workers that nodes does not list"`
 }
 
 type link struct {

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"net/netip"
+	"time"
 
 	"github.com/imgctl/imgctl/cluster/internal/programs"
 	"github.com/imgctl/imgctl/cluster/internal/provision"
@@ -28,6 +29,7 @@ type layer struct {
 	kubelet       nodeconfig.Kubelet
 	stateSize     *int64
 	butane        []*provision.Source
+	removeAfter   time.Duration
 }
 
 func (l loader) layer(prefix string, g group) *layer {

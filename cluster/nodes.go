@@ -5,6 +5,7 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/util/validation"
 
@@ -12,7 +13,7 @@ import (
 	"github.com/imgctl/imgctl/internal/yamlfile"
 )
 
-func (l loader) readPools(pools map[string]group) {
+func (l loader) readPools(pools map[string]pool) {
 	for _, name := range sortedKeys(pools) {
 		field := yamlfile.Child("pools", name)
 		if len(validation.IsDNS1123Label(name)) > 0 {
@@ -23,8 +24,22 @@ func (l loader) readPools(pools map[string]group) {
 				l.doc.Faultf(yamlfile.Index(field+".interfaces", i)+".addresses", "every machine of the pool would take them; set them under nodes")
 			}
 		}
-		l.pools[name] = l.layer(field+".", pools[name])
+		l.pools[name] = l.layer(field+".", pools[name].group)
+		l.pools[name].removeAfter = l.removeAfter(field+".removeAfter", pools[name].RemoveAfter)
 	}
+}
+
+func (l loader) removeAfter(field, text string) time.Duration {
+	if text == "" {
+		return 0
+	}
+	after, err := time.ParseDuration(text)
+	if err != nil {
+		l.doc.Faultf(field, "must be a duration in h, m and s, such as 30m or 48h")
+	} else if after < 5*time.Minute {
+		l.doc.Faultf(field, "would remove a worker that is only rebooting; give it 5m or more, or leave it out to remove none")
+	}
+	return after
 }
 
 func (l loader) readNodes(nodes []node) {

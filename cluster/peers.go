@@ -10,6 +10,7 @@ import (
 
 // settlePeers takes the peers from nodes if the file names none, and checks that the two agree.
 func (l loader) settlePeers(written controlPlane) {
+	settings := &l.common.ControlPlane
 	var fixed []string
 	var unfixed []machine
 	for i, m := range l.nodes {
@@ -21,12 +22,19 @@ func (l loader) settlePeers(written controlPlane) {
 		case m.role == nodeconfig.ControlPlane:
 			unfixed = append(unfixed, m)
 		}
+		if m.role == nodeconfig.ControlPlane {
+			settings.Names = append(settings.Names, m.name)
+		}
 		l.checkAmongPeers(m, addr)
 	}
-	settings, listed := &l.common.ControlPlane, len(fixed)+len(unfixed)
-	switch peers := len(settings.Peers); {
+	slices.Sort(settings.Names)
+	switch peers, listed := len(settings.Peers), len(settings.Names); {
+	case settings.Discovery != nodeconfig.Discovery{}:
+		if count := settings.Discovery.Count; count > 0 && count < listed {
+			l.doc.Faultf("controlPlane.discovery.count", "is %d, but nodes has %d control planes; count each one", count, listed)
+		}
 	case peers == 0 && listed > 1 && len(unfixed) > 0:
-		l.doc.Faultf("controlPlane.peers", "missing, and the control plane %s has no static address to take; list each one's address or DNS name",
+		l.doc.Faultf("controlPlane.peers", "missing, and the control plane %s has no static address to take; list each one's address or DNS name, or set controlPlane.discovery",
 			yamlfile.Quote(unfixed[0].name))
 	case peers == 0:
 		// Sorted, so that the order of nodes changes no config.
@@ -36,7 +44,7 @@ func (l loader) settlePeers(written controlPlane) {
 	default:
 		l.checkPeerRanges()
 	}
-	settings.Schedulable = valueOr(written.Schedulable, len(settings.Peers) <= 1)
+	settings.Schedulable = valueOr(written.Schedulable, settings.Size() <= 1)
 }
 
 // staticAddress returns the address that a listed machine will take as its first, if the file

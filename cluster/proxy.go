@@ -119,6 +119,13 @@ func (c *Cluster) noProxy(m machine, config nodeconfig.Config) (list []string) {
 	if endpoint, _, err := net.SplitHostPort(config.ControlPlane.Endpoint); err == nil {
 		add(endpoint)
 	}
+	if name := config.ControlPlane.Discovery.DNS; name != "" {
+		add(name)
+	}
+	// This one peer is the API's address for good.
+	if config.ControlPlane.NodeAccess == nodeconfig.AccessDirect {
+		add(config.ControlPlane.Peers...)
+	}
 	if vip := config.ControlPlane.VIP; vip.IsValid() && !contains(nodes, vip) {
 		add(vip.String())
 	}

@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"net"
 	"slices"
 	"strings"
 
@@ -44,7 +45,7 @@ func (l loader) checkPodRanges() {
 		if pods.Addr().Is4() {
 			share = network.PodMaskSize.OrDefault().IPv4
 		}
-		nodes := max(len(l.nodes), len(l.common.ControlPlane.Peers))
+		nodes := max(len(l.nodes), l.common.ControlPlane.Size())
 		if bits := share - pods.Bits(); pods.IsValid() && bits >= 0 && bits <= 16 && nodes > 1<<bits {
 			l.doc.Faultf("network.podCIDRs", "%s has a /%d for only %d of the %d nodes; widen it, or change network.podMaskSize", pods, share, 1<<bits, nodes)
 		}
@@ -69,17 +70,19 @@ func (l loader) blame(m machine, field string) string {
 }
 
 func (l loader) warn() {
-	const cannotJoin = "joining is " + yamlfile.Unsupported + ", so `imgctl ignition` writes no config for "
 	settings := l.common.ControlPlane
-	if len(settings.Peers) > 1 {
-		field := "nodes"
-		if l.doc.Has("controlPlane.peers") {
+	if size := settings.Size(); size > 0 && size%2 == 0 {
+		field := "controlPlane.discovery.count"
+		if l.doc.Has("controlPlane.peers[0]") {
 			field = "controlPlane.peers"
+		} else if len(settings.Peers) > 0 {
+			field = "nodes"
 		}
-		l.doc.Warnf(field, cannotJoin+"a cluster of %d control planes; list one to boot it", len(settings.Peers))
+		l.doc.Warnf(field, "etcd needs a majority, so %d control planes survive no more failures than %d; use an odd number", size, size-1)
 	}
-	if i := slices.IndexFunc(l.nodes, func(m machine) bool { return m.role == nodeconfig.Worker }); i >= 0 {
-		l.doc.Warnf(l.nodes[i].field("role"), cannotJoin+"workers")
+	name, port, _ := net.SplitHostPort(settings.Endpoint)
+	if settings.NodeAccess == nodeconfig.AccessEndpoint && port != "6443" && slices.Contains(settings.Peers, host(name)) {
+		l.doc.Warnf("controlPlane.endpoint", "names a control plane, whose API server listens only on port 6443; use that port, or have something forward this one")
 	}
 	if settings.VIP.IsValid() {
 		l.doc.Warnf("controlPlane.vip.address", "claiming it is %s; have something else put it on a control plane", yamlfile.Unsupported)

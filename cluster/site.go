@@ -83,11 +83,18 @@ func (l loader) checkNodeCIDRs(list string, ranges []netip.Prefix) {
 // checkPeerHosts refuses a peer that names no particular machine.
 func (l loader) checkPeerHosts() {
 	for i, peer := range l.common.ControlPlane.Peers {
-		addr, _ := netip.ParseAddr(peer)
-		if addr.IsLoopback() || addr.IsLinkLocalUnicast() ||
-			strings.HasSuffix("."+strings.TrimSuffix(peer, ".localdomain"), ".localhost") || peer == "ip6-localhost" || peer == "ip6-loopback" {
+		if isLocalHost(peer) {
 			l.doc.Rejectf(yamlfile.Index("controlPlane.peers", i),
 				"is a loopback or link-local host, which no node takes for its own; give the control plane's address or DNS name, or leave peers out")
 		}
 	}
+	if isLocalHost(l.common.ControlPlane.Discovery.DNS) {
+		l.doc.Rejectf("controlPlane.discovery.dns", "is a loopback or link-local host; give a DNS name that has each control plane's address")
+	}
+}
+
+func isLocalHost(host string) bool {
+	addr, _ := netip.ParseAddr(host)
+	return addr.IsLoopback() || addr.IsLinkLocalUnicast() ||
+		strings.HasSuffix("."+strings.TrimSuffix(host, ".localdomain"), ".localhost") || host == "ip6-localhost" || host == "ip6-loopback"
 }

@@ -1,8 +1,10 @@
 package manifests
 
 import (
+	"errors"
 	"fmt"
 	"net"
+	"net/netip"
 	"path"
 	"slices"
 	"strings"
@@ -38,15 +40,24 @@ func initFiles(n Node) ([]File, error) {
 		Patches:    patches{Directory: PatchesDir},
 		Timeouts:   patientTimeouts,
 	}
+	components := []any{kubelet}
 	if n.Config.KubeProxy.Mode == "" {
 		founding.SkipPhases = append(founding.SkipPhases, "addon/kube-proxy")
-		return yamlFile(KubeadmConfigPath, founding, clusterConfig(n), kubelet)
+	} else {
+		proxy, err := kubeProxyConfig(n.Config)
+		if err != nil {
+			return nil, err
+		}
+		components = append(components, proxy)
 	}
-	proxy, err := kubeProxyConfig(n.Config)
-	if err != nil {
-		return nil, err
+	shared, own := clusterConfig(n.Config, n.Image), clusterConfig(n.Config, n.Image)
+	// kubeadm adds the first address by itself.
+	for _, addr := range n.Addresses[1:] {
+		own.APIServer.CertSANs = append(own.APIServer.CertSANs, addr.String())
 	}
-	return yamlFile(KubeadmConfigPath, founding, clusterConfig(n), kubelet, proxy)
+	ownFile, ownErr := yamlFile(KubeadmConfigPath, append([]any{founding, own}, components...)...)
+	sharedFile, sharedErr := yamlFile(UploadConfigPath, append([]any{founding, shared}, components...)...)
+	return append(ownFile, sharedFile...), errors.Join(ownErr, sharedErr)
 }
 
 func joinFiles(n Node) ([]File, error) {
@@ -54,18 +65,16 @@ func joinFiles(n Node) ([]File, error) {
 	if err != nil {
 		return nil, err
 	}
-	joining := joinConfiguration{
+	// The node has its credential before kubeadm runs, and may resume a join that was cut short.
+	node.IgnorePreflightErrors = append(node.IgnorePreflightErrors,
+		"FileAvailable--etc-kubernetes-kubelet.conf", "FileAvailable--etc-kubernetes-bootstrap-kubelet.conf", "FileAvailable--etc-kubernetes-pki-ca.crt")
+	return yamlFile(JoinConfigPath, joinConfiguration{
 		typeMeta:         typeMeta{kubeadmAPI, "JoinConfiguration"},
 		Discovery:        discovery{File: fileDiscovery{KubeConfigPath: DiscoveryPath}},
 		NodeRegistration: node,
 		Patches:          patches{Directory: PatchesDir},
 		Timeouts:         patientTimeouts,
-	}
-	if n.Config.Role != nodeconfig.Worker {
-		// Left out, the address would be that of the default route.
-		joining.ControlPlane = &joinControlPlane{LocalAPIEndpoint: apiEndpoint{AdvertiseAddress: n.Addresses[0], BindPort: APIServerPort}}
-	}
-	return yamlFile(JoinConfigPath, joining)
+	})
 }
 
 func registration(n Node) (nodeRegistration, error) {
@@ -87,15 +96,16 @@ func registration(n Node) (nodeRegistration, error) {
 	}, err
 }
 
-func clusterConfig(n Node) clusterConfiguration {
-	apiServer, network, user := n.Image.Containers["kube-apiserver"], n.Config.Network, n.Config.Components
+// clusterConfig is the same on every control plane.
+func clusterConfig(config nodeconfig.Config, image imagemeta.Image) clusterConfiguration {
+	apiServer, network, user := image.Containers["kube-apiserver"], config.Network, config.Components
 	return clusterConfiguration{
 		typeMeta:    typeMeta{kubeadmAPI, "ClusterConfiguration"},
-		ClusterName: n.Config.Cluster,
+		ClusterName: config.Cluster,
 		// kubeadm makes the tag from the version, by turning + into _.
 		KubernetesVersion:    strings.Replace(apiServer.Tag, "_", "+", 1),
 		ImageRepository:      path.Dir(apiServer.Repository),
-		ControlPlaneEndpoint: BalancerAddress,
+		ControlPlaneEndpoint: APIAddress(config),
 		EncryptionAlgorithm:  "ECDSA-P256",
 		Networking: networking{
 			PodSubnet:     commaList(network.PodCIDRs),
@@ -103,23 +113,25 @@ func clusterConfig(n Node) clusterConfiguration {
 			DNSDomain:     network.DNSDomain,
 		},
 		APIServer: component{
-			CertSANs:     apiServerNames(n),
-			ExtraArgs:    apiServerFlags(n.Config).args(escapeForPod),
-			ExtraVolumes: apiServerMounts(n.Config),
+			CertSANs:     apiServerNames(config.ControlPlane),
+			ExtraArgs:    apiServerFlags(config).args(escapeForPod),
+			ExtraVolumes: apiServerMounts(config),
 		},
-		ControllerManager: component{ExtraArgs: controllerManagerFlags(n.Config).args(escapeForPod), ExtraVolumes: fileMounts(user.ControllerManager.Files)},
-		Scheduler:         component{ExtraArgs: schedulerFlags(n.Config).args(escapeForPod), ExtraVolumes: fileMounts(user.Scheduler.Files)},
-		Etcd:              etcd{Local: localEtcd{imageOf(n.Image.Containers["etcd"]), etcdFlags(n.Config).args(escapeForPod)}},
-		DNS:               imageOf(n.Image.Containers["coredns"]),
-		Proxy:             addon{Disabled: n.Config.KubeProxy.Mode == ""},
+		ControllerManager: component{ExtraArgs: controllerManagerFlags(config).args(escapeForPod), ExtraVolumes: fileMounts(user.ControllerManager.Files)},
+		Scheduler:         component{ExtraArgs: schedulerFlags(config).args(escapeForPod), ExtraVolumes: fileMounts(user.Scheduler.Files)},
+		Etcd:              etcd{Local: localEtcd{imageOf(image.Containers["etcd"]), etcdFlags(config).args(escapeForPod)}},
+		DNS:               imageOf(image.Containers["coredns"]),
+		Proxy:             addon{Disabled: config.KubeProxy.Mode == ""},
 	}
 }
 
-func apiServerNames(n Node) []string {
-	settings := n.Config.ControlPlane
+// apiServerNames returns what nodes and tools may dial any API server by.
+func apiServerNames(settings nodeconfig.ControlPlaneSettings) []string {
 	names := append([]string{"127.0.0.1", "::1", "localhost"}, settings.ExtraSANs...)
-	for _, addr := range n.Addresses {
-		names = append(names, addr.String())
+	for _, name := range append([]string{settings.Discovery.DNS}, settings.Peers...) {
+		if _, err := netip.ParseAddr(name); err != nil && name != "" {
+			names = append(names, name)
+		}
 	}
 	if settings.VIP.IsValid() {
 		names = append(names, settings.VIP.String())

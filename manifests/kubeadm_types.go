@@ -20,11 +20,10 @@ type initConfiguration struct {
 
 type joinConfiguration struct {
 	typeMeta
-	Discovery        discovery         `json:"discovery"`
-	ControlPlane     *joinControlPlane `json:"controlPlane,omitempty"`
-	NodeRegistration nodeRegistration  `json:"nodeRegistration"`
-	Patches          patches           `json:"patches"`
-	Timeouts         timeouts          `json:"timeouts"`
+	Discovery        discovery        `json:"discovery"`
+	NodeRegistration nodeRegistration `json:"nodeRegistration"`
+	Patches          patches          `json:"patches"`
+	Timeouts         timeouts         `json:"timeouts"`
 }
 
 type discovery struct {
@@ -33,10 +32,6 @@ type discovery struct {
 
 type fileDiscovery struct {
 	KubeConfigPath string `json:"kubeConfigPath"`
-}
-
-type joinControlPlane struct {
-	LocalAPIEndpoint apiEndpoint `json:"localAPIEndpoint"`
 }
 
 type apiEndpoint struct {

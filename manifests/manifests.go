@@ -19,9 +19,13 @@ const generatedDir = "/etc/imgctl/generated"
 
 // Where Files puts the inputs of kubeadm, Helm and the API server.
 const (
-	// KubeadmConfigPath founds a cluster. A worker lacks it.
+	// KubeadmConfigPath is a control plane's input to `kubeadm init phase`, whether it founds or joins.
 	KubeadmConfigPath = generatedDir + "/kubeadm.yaml"
-	// JoinConfigPath joins one, with the kubeconfig that the node must first put at DiscoveryPath.
+	// UploadConfigPath takes its place in the phase upload-config. It lacks a dual-stack node's
+	// second address, which kubeadm can put in a certificate only through the part that it uploads.
+	UploadConfigPath = generatedDir + "/kubeadm-upload.yaml"
+	// JoinConfigPath is a worker's input to `kubeadm join phase`, with the kubeconfig that the node
+	// must first put at DiscoveryPath.
 	JoinConfigPath       = generatedDir + "/kubeadm-join.yaml"
 	DiscoveryPath        = "/etc/imgctl/discovery.conf"
 	PatchesDir           = generatedDir + "/patches"
@@ -33,7 +37,7 @@ const (
 // APIServerPort is where each control plane serves Kubernetes.
 const APIServerPort = 6443
 
-// BalancerAddress is where every node reaches the API servers.
+// BalancerAddress is where a node reaches the API servers with nodeAccess: local.
 const BalancerAddress = "127.0.0.1:7445"
 
 // Node is everything that the output depends on.
@@ -77,8 +81,7 @@ type File struct {
 	Data []byte
 }
 
-// Files returns the files from which a node sets up Kubernetes. All control planes boot the same
-// config, so each gets both the files that found a cluster and those that join one.
+// Files returns the files from which a node sets up Kubernetes.
 //
 // Files under /etc/systemd move containerd to another slice, which takes a reload and a restart.
 func Files(n Node) ([]File, error) {
@@ -90,7 +93,7 @@ func Files(n Node) ([]File, error) {
 	}
 	parts := []func(Node) ([]File, error){joinFiles, kubeletFiles}
 	if n.Config.Role != nodeconfig.Worker {
-		parts = append(parts, initFiles, networkFiles, auditFiles, encryptionFiles, patchFiles, componentFiles)
+		parts = []func(Node) ([]File, error){initFiles, kubeletFiles, networkFiles, auditFiles, encryptionFiles, patchFiles, etcdMemberFiles, componentFiles}
 	}
 	var all []File
 	for _, part := range parts {

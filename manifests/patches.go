@@ -41,9 +41,9 @@ func patchFiles(n Node) ([]File, error) {
 		}
 		files = append(files, patch...)
 	}
-	var additions []jsonPatchStep
+	var additions []jsonPatchStep[toleration]
 	for _, t := range addonTolerations(n.Config) {
-		additions = append(additions, jsonPatchStep{Op: "add", Path: "/spec/template/spec/tolerations/-", Value: t})
+		additions = append(additions, jsonPatchStep[toleration]{Op: "add", Path: "/spec/template/spec/tolerations/-", Value: t})
 	}
 	if len(additions) == 0 {
 		return files, nil

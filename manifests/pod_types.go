@@ -42,8 +42,8 @@ type toleration struct {
 	Effect   string `json:"effect,omitempty"`
 }
 
-type jsonPatchStep struct {
-	Op    string     `json:"op"`
-	Path  string     `json:"path"`
-	Value toleration `json:"value"`
+type jsonPatchStep[T any] struct {
+	Op    string `json:"op"`
+	Path  string `json:"path"`
+	Value T      `json:"value"`
 }

@@ -40,6 +40,7 @@ func (c Config) Check() []Fault {
 	}
 	f.interfaces(c)
 	f = append(f, c.CNI.Check()...)
+	f.kubeProxy(c.KubeProxy, c.CNI)
 	for i, server := range c.Time.Servers {
 		f.host(fmt.Sprintf("time.servers[%d]", i), server)
 	}
@@ -49,11 +50,23 @@ func (c Config) Check() []Fault {
 // Check returns the faults of the CNI settings alone, which a profile's defaults also hold.
 func (c CNI) Check() []Fault {
 	var f faults
-	f.choice("cni.provider", c.Provider, []string{ProviderCilium}, "flannel", "calico", "canal", "kube-router", "custom", "none")
-	if !c.KubeProxyReplacement {
-		f.add("cni.kubeProxyReplacement", "running kube-proxy is %s; set it to true", unsupported)
+	f.choice("cni.provider", c.Provider, []string{ProviderCilium, ProviderFlannel}, "calico", "canal", "kube-router", "custom", "none")
+	if c.KubeProxyReplacement && c.Provider == ProviderFlannel {
+		f.add("cni.kubeProxyReplacement", "flannel cannot replace kube-proxy; set it to false")
 	}
 	return f
+}
+
+func (f *faults) kubeProxy(proxy KubeProxy, cni CNI) {
+	const field = "kubeProxy.mode"
+	switch {
+	case proxy.Mode == "" && !cni.KubeProxyReplacement:
+		f.add(field, "without kube-proxy or cni.kubeProxyReplacement, no Service would work; use %s or %s", ModeNFTables, ModeIPTables)
+	case proxy.Mode != "" && cni.KubeProxyReplacement:
+		f.add(field, "cni.kubeProxyReplacement does the work of kube-proxy; use %s, or set that to false", NoKubeProxy)
+	case proxy.Mode != "":
+		f.choice(field, proxy.Mode, []string{ModeNFTables, ModeIPTables}, "ipvs")
+	}
 }
 
 // choice accepts the values in now. Those in later are valid settings that nothing here acts on.
@@ -65,53 +78,5 @@ func (f *faults) choice(field, value string, now []string, later ...string) {
 		f.add(field, "%s is %s; use %s", value, unsupported, choices)
 	default:
 		f.add(field, "must be %s", choices)
-	}
-}
-
-func (f *faults) controlPlane(c ControlPlaneSettings, network Network) {
-	f.choice("controlPlane.nodeAccess", c.NodeAccess, []string{AccessLocal}, "endpoint", "direct")
-
-	if c.Endpoint != "" && len(c.Peers) == 0 {
-		f.add("controlPlane.endpoint", "needs controlPlane.peers, or every machine behind it would found a cluster of its own; "+
-			"list the control plane's address or DNS name there")
-	}
-	for i, peer := range c.Peers {
-		field := fmt.Sprintf("controlPlane.peers[%d]", i)
-		if f.host(field, peer) {
-			f.outsideCluster(field, peer, network)
-			f.inFamilies(field, peer, network)
-		}
-		if first := slices.Index(c.Peers, peer); first < i {
-			f.add(field, "repeats entry %d; list each control plane once", first)
-		}
-	}
-	if c.VIP.IsValid() {
-		f.vip(c, network)
-	}
-	if c.Endpoint != "" {
-		if host, ok := f.endpoint("controlPlane.endpoint", c.Endpoint); ok {
-			f.outsideCluster("controlPlane.endpoint", host, network)
-		}
-	}
-	for i, name := range c.ExtraSANs {
-		if domain, wildcard := strings.CutPrefix(name, "*."); !wildcard || !isDNSName(domain) {
-			f.host(fmt.Sprintf("controlPlane.extraSANs[%d]", i), name)
-		}
-	}
-}
-
-func (f *faults) vip(c ControlPlaneSettings, network Network) {
-	const field = "controlPlane.vip.address"
-	vip := c.VIP.String()
-	if !f.host(field, vip) {
-		return
-	}
-	f.outsideCluster(field, vip, network)
-	f.inFamilies(field, vip, network)
-	if len(c.Peers) == 0 {
-		f.add(field, "needs controlPlane.peers, or every machine behind it would found a cluster of its own; list the control planes there")
-	}
-	if slices.Contains(c.Peers, vip) {
-		f.add(field, "%s is also in controlPlane.peers; choose an address that no machine has as its own", vip)
 	}
 }

@@ -3,6 +3,7 @@ package render
 
 import (
 	"encoding/json"
+	"errors"
 	"fmt"
 	"io/fs"
 	"net/netip"
@@ -91,7 +92,7 @@ func kubernetesFiles(n manifests.Node) ([]manifests.File, error) {
 		switch file.Path {
 		case manifests.EncryptionConfigPath:
 			files[i].Data = redactKey(file.Data)
-		case manifests.CiliumValuesPath:
+		case manifests.Network(n.Config).ValuesPath:
 			files = append(files, manifests.File{Path: path.Join(addonsDir, path.Base(file.Path)), Mode: 0o644, Data: file.Data})
 		}
 	}
@@ -129,12 +130,14 @@ func addonFiles(n manifests.Node) ([]manifests.File, error) {
 	if n.Config.Role == nodeconfig.Worker {
 		return nil, nil
 	}
-	objects, err := manifests.Objects(n.Config)
-	if err != nil {
+	objects, objectsErr := manifests.Objects(n.Config)
+	// The founder makes the CA.
+	info, infoErr := manifests.ClusterInfo(n.Config, []byte(redacted))
+	if err := errors.Join(objectsErr, infoErr); err != nil {
 		return nil, err
 	}
 	var files []manifests.File
-	for _, object := range objects {
+	for _, object := range append(objects, info...) {
 		data, err := yaml.JSONToYAML(object.JSON)
 		if err != nil {
 			return nil, err

@@ -19,7 +19,7 @@ func (c Checker) object(field, prefix string, entries map[string]yamlfile.Value)
 	out := map[string]json.RawMessage{}
 	for _, key := range sortedKeys(entries) {
 		field, path := yamlfile.Child(field, key), prefix+key
-		if cure, ok := ownedKubeletFields.find(path); ok {
+		if cure, ok := ownedFields[c.Name].find(path); ok {
 			c.Doc.Faultf(field, "%v", owned(cure))
 		} else if _, known := c.Accepts.Config[path]; !known || strings.Contains(key, ".") {
 			c.Doc.Faultf(field, "%v", c.unknown("field", key, c.fieldsAt(prefix)))

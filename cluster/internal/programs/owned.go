@@ -59,6 +59,7 @@ var ownedFlags = map[string]ownedNames{
 		useGates:   "feature-gates",
 		useAddress: "advertise-client-urls initial-advertise-peer-urls listen-client-urls listen-peer-urls",
 		remove: "name data-dir wal-dir config-file initial-cluster initial-cluster-state initial-cluster-token force-new-cluster " +
+			"enable-grpc-gateway strict-reconfig-check " +
 			"discovery discovery-srv discovery-token discovery-endpoints cert-file key-file trusted-ca-file client-cert-auth auto-tls " +
 			"peer-cert-file peer-key-file peer-trusted-ca-file peer-client-cert-auth peer-auto-tls",
 	},
@@ -78,11 +79,18 @@ var ownedFlags = map[string]ownedNames{
 	},
 }
 
-var ownedKubeletFields = ownedNames{
-	useGates:  "featureGates",
-	usePods:   "podCIDR",
-	useDomain: "clusterDomain",
-	useTaints: "registerWithTaints",
-	remove: "apiVersion kind staticPodPath containerRuntimeEndpoint tlsCertFile tlsPrivateKeyFile authentication.x509.clientCAFile " +
-		"address port healthzBindAddress healthzPort registerNode",
+var ownedFields = map[string]ownedNames{
+	Kubelet: {
+		useGates:  "featureGates",
+		usePods:   "podCIDR",
+		useDomain: "clusterDomain",
+		useTaints: "registerWithTaints",
+		remove: "apiVersion kind staticPodPath containerRuntimeEndpoint tlsCertFile tlsPrivateKeyFile authentication.x509.clientCAFile " +
+			"address port healthzBindAddress healthzPort registerNode",
+	},
+	KubeProxy: {
+		"set kubeProxy.mode": "mode",
+		usePods:              "clusterCIDR",
+		remove:               "apiVersion kind hostnameOverride clientConnection.kubeconfig",
+	},
 }

@@ -21,6 +21,7 @@ const (
 	Scheduler         = "kube-scheduler"
 	Etcd              = "etcd"
 	Kubelet           = "kubelet"
+	KubeProxy         = "kube-proxy"
 )
 
 // Checker records the faults of one program's settings, which stand at Field in Doc.
