@@ -30,6 +30,13 @@ func newRootCommand() *cobra.Command {
 		newButaneCommand(),
 		newKubeconfigCommand(),
 		newCheckCommand(),
+		newStatusCommand(),
+		newLogsCommand(),
+		newSupportBundleCommand(),
+		newBootstrapCommand(),
+		newNodeCommand(),
+		newApplyCommand(),
+		newSecretsCommand(),
 	)
 	return root
 }

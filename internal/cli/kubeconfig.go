@@ -2,19 +2,14 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"net"
 	"os"
 	"path/filepath"
-	"strings"
 
 	"github.com/google/renameio/v2"
 	"github.com/spf13/cobra"
 
-	"github.com/imgctl/imgctl/cluster"
-	"github.com/imgctl/imgctl/internal/nodeapi"
-	"github.com/imgctl/imgctl/internal/nodeconfig"
+	"github.com/imgctl/imgctl/internal/operate"
 )
 
 func newKubeconfigCommand() *cobra.Command {
@@ -22,13 +17,17 @@ func newKubeconfigCommand() *cobra.Command {
 	var output string
 	cmd := &cobra.Command{
 		Use:   "kubeconfig",
-		Short: "Get an administrator's kubeconfig from a node",
-		Long: "Get an administrator's kubeconfig from a node. Its key is made here, and it lasts a year.\n" +
+		Short: "Get an administrator's kubeconfig from a control plane",
+		Long: "Get an administrator's kubeconfig from a control plane. Its key is made here, and it lasts a year.\n" +
 			"It points at controlPlane.endpoint if that is set, or else at the node that was asked.",
-		Example: "  imgctl kubeconfig --address 192.0.2.21 -o secrets/kubeconfig",
+		Example: "  imgctl kubeconfig -o secrets/kubeconfig\n  imgctl kubeconfig --address 192.0.2.21",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			kubeconfig, err := node.kubeconfig(cmd.Context())
+			var kubeconfig []byte
+			err := node.run(cmd, func(ctx context.Context, c *operate.Cluster) (err error) {
+				kubeconfig, err = c.Kubeconfig(ctx)
+				return err
+			})
 			if err != nil {
 				return err
 			}
@@ -59,54 +58,4 @@ func writeKubeconfigFile(path string, kubeconfig []byte) error {
 		return err
 	}
 	return file.CloseAtomicallyReplace()
-}
-
-// nodeFlags names a cluster and the node of it to ask.
-type nodeFlags struct {
-	file    string
-	address string
-}
-
-func (f *nodeFlags) register(cmd *cobra.Command) {
-	cmd.Flags().StringVarP(&f.file, "file", "f", cluster.FileName, "the cluster file; secrets/ lies beside it")
-	cmd.Flags().StringVar(&f.address, "address", "",
-		fmt.Sprintf("the node to ask, as HOST or HOST:PORT (default the host of controlPlane.endpoint, port %d)", nodeapi.Port))
-}
-
-func (f *nodeFlags) kubeconfig(ctx context.Context) ([]byte, error) {
-	c, err := cluster.Load(f.file)
-	if err != nil {
-		return nil, err
-	}
-	address, err := f.nodeAddress(c)
-	if err != nil {
-		return nil, err
-	}
-	secrets, err := cluster.OpenSecrets(f.file)
-	if err != nil {
-		return nil, err
-	}
-	operator, err := secrets.Operator()
-	if err != nil {
-		return nil, err
-	}
-	return nodeapi.NewClient(address, operator).Kubeconfig(ctx, "")
-}
-
-func (f *nodeFlags) nodeAddress(c *cluster.Cluster) (string, error) {
-	if strings.ContainsAny(f.address, "/@?# ") {
-		return "", usageError{fmt.Errorf("--address %q is not a host, or a host and a port; give one such as 192.0.2.21", f.address)}
-	}
-	if f.address != "" {
-		return f.address, nil
-	}
-	config, err := c.NodeConfig(nodeconfig.ControlPlane)
-	if err != nil {
-		return "", err
-	}
-	host, _, err := net.SplitHostPort(config.ControlPlane.Endpoint)
-	if err != nil {
-		return "", usageError{errors.New("the cluster file has no controlPlane.endpoint, so name a node with --address; its console shows the address")}
-	}
-	return host, nil
 }
