@@ -34,9 +34,13 @@ e2e:
 bench:
 	go test -tags e2e -run '^$$' -bench . -timeout 1h ./test
 
-# Pins the shipped profile anew. Test the result with `make e2e` before committing it.
+# Pins the shipped profiles anew, together, since their locks must agree. LOCKFLAGS= keeps the pins
+# that fit. Test the result with `make e2e` before committing it.
+LOCKFLAGS ?= --update
 lock: build
-	bin/imgctl lock --profile $(PROFILE) --update -o profiles/shipped/$(PROFILE).lock
+	for name in $(basename $(notdir $(wildcard profiles/shipped/*.yaml))); do \
+		bin/imgctl lock --profile $$name $(LOCKFLAGS) -o profiles/shipped/$$name.lock || exit; \
+	done
 
 clean:
 	rm -rf bin out

@@ -29,6 +29,7 @@ const bootLoaderDir = "/usr/lib/systemd/boot/efi/"
 type assembly struct {
 	*Builder
 	profile    *profiles.Profile
+	book       *recipe.Book
 	lock       *profiles.Lock
 	firstbootd gobuild.Job
 
@@ -77,9 +78,9 @@ func (a *assembly) write(ctx context.Context, staging string, formats []string) 
 // gather gets the packages first, so that a fault of the mirror's shows before the long compile.
 func (a *assembly) gather(ctx context.Context) (err error) {
 	var names []string
-	for name, set := range a.lock.Debian.Sets {
+	for name := range a.book.Packages.Sets {
 		if name != recipe.VMSet {
-			names = append(names, set.Resolved...)
+			names = append(names, a.lock.Debian.Sets[name].Resolved...)
 		}
 	}
 	slices.Sort(names)
@@ -139,7 +140,8 @@ func (a *assembly) bakeContainers(ctx context.Context, step *progress.Step) erro
 		}
 		images = append(images, image)
 	}
-	a.disk.Image = a.describe(a.profile, a.lock, a.root.KernelRelease, images)
+	container.Tag(images)
+	a.disk.Image = describe(a.book, a.profile, a.lock, a.root.KernelRelease, images)
 	document, err := json.MarshalIndent(a.disk.Image, "", "  ")
 	return errors.Join(err, container.Install(a.root.Files, images), a.root.Files.Add(imagemeta.ImagePath, tree.File(document, 0o644)))
 }

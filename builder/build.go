@@ -45,7 +45,7 @@ func (b *Builder) build(ctx context.Context, request Request) (none imagemeta.Ma
 		return none, err
 	}
 	run := assembly{Builder: b, profile: request.Profile}
-	if run.lock, err = b.currentLock(request.Profile); err != nil {
+	if run.book, run.lock, err = lockedRecipes(request.Profile); err != nil {
 		return none, err
 	}
 	if run.firstbootd, err = gobuild.SourceJob("firstbootd", request.Source); err != nil {

@@ -31,7 +31,6 @@ type Options struct {
 
 // Builder locks profiles and builds images.
 type Builder struct {
-	book   *recipe.Book
 	apt    debian.AptSettings
 	store  debian.Store
 	report *progress.Reporter
@@ -47,11 +46,8 @@ func New(options Options) (*Builder, error) {
 	if runtime.GOOS != "linux" || runtime.GOARCH != recipe.Arch {
 		return nil, fmt.Errorf("building needs Linux on %s, which the locked tools run on: use such a machine", recipe.Arch)
 	}
-	book, err := recipe.Load()
-	if err != nil {
-		return nil, err
-	}
-	b := &Builder{book: book, apt: debian.ReadApt(os.DirFS("/etc/apt")), report: progress.New(options.Progress)}
+	b := &Builder{apt: debian.ReadApt(os.DirFS("/etc/apt")), report: progress.New(options.Progress)}
+	var err error
 	if b.store.Mirrors, err = debian.FindMirrors(options.Mirror, b.apt); err != nil {
 		return nil, callError{err}
 	}
@@ -62,11 +58,15 @@ func New(options Options) (*Builder, error) {
 // Lock pins the profile's inputs. It keeps those of its present lock that still fit, unless update
 // is set.
 func (b *Builder) Lock(ctx context.Context, profile *profiles.Profile, update bool) (*profiles.Lock, error) {
+	book, err := recipe.Load(profile)
+	if err != nil {
+		return nil, err
+	}
 	old, err := profile.ReadLock()
 	if err != nil && !update {
 		return nil, err
 	}
-	locker := locking.Locker{Book: b.book, Store: b.store, IgnoreExpiry: b.apt.IgnoreExpiry, Report: b.report}
+	locker := locking.Locker{Book: book, Store: b.store, IgnoreExpiry: b.apt.IgnoreExpiry, Report: b.report}
 	if err == nil {
 		locker.Catalogs = append(locker.Catalogs, old.Catalog)
 	}
@@ -92,7 +92,7 @@ const (
 
 // Tools returns a folder that holds a set's packages, unpacked with their loader and libraries.
 func (b *Builder) Tools(ctx context.Context, profile *profiles.Profile, set ToolSet) (string, error) {
-	lock, err := b.currentLock(profile)
+	_, lock, err := lockedRecipes(profile)
 	if err != nil {
 		return "", err
 	}
@@ -100,12 +100,17 @@ func (b *Builder) Tools(ctx context.Context, profile *profiles.Profile, set Tool
 	return root.Dir, b.explainFullDisk(err)
 }
 
-func (b *Builder) currentLock(profile *profiles.Profile) (*profiles.Lock, error) {
+// lockedRecipes returns a profile's recipes and its lock, unless that is stale.
+func lockedRecipes(profile *profiles.Profile) (*recipe.Book, *profiles.Lock, error) {
+	book, err := recipe.Load(profile)
+	if err != nil {
+		return nil, nil, err
+	}
 	lock, err := profile.ReadLock()
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	return lock, locking.Check(b.book, profile, lock)
+	return book, lock, locking.Check(book, profile, lock)
 }
 
 func (b *Builder) install(ctx context.Context, lock *profiles.Lock, set string) (hosttool.Root, error) {

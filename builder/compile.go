@@ -19,13 +19,14 @@ const programsKind = "programs-v1"
 // Program returns the path of one of a component's programs, as the profile's image holds it. It
 // compiles the component unless the cache has it.
 func (b *Builder) Program(ctx context.Context, profile *profiles.Profile, component, program string) (string, error) {
-	source := b.book.Sources.Components[component]
-	if _, ok := source.Programs[program]; !ok {
-		return "", callError{fmt.Errorf("there is no program %q in a component %q: images/components.yaml lists them", program, component)}
-	}
-	lock, err := b.currentLock(profile)
+	book, lock, err := lockedRecipes(profile)
 	if err != nil {
 		return "", err
+	}
+	source := book.Sources.Components[component]
+	if _, ok := source.Programs[program]; !ok {
+		return "", callError{fmt.Errorf("profile %s has no program %q in a component %q: images/components.yaml and images/parts list them",
+			profile.Name, program, component)}
 	}
 	compiled, err := b.compile(ctx, lock, gobuild.ComponentJob(component, source, lock.Components[component]))
 	if err != nil {

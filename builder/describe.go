@@ -17,17 +17,12 @@ var kernelPackage = regexp.MustCompile(`^linux-image-(\d.*)$`)
 // Describe says what a profile's image would hold, from its lock alone. Its containers have no
 // digest, and their tags have the word unbuilt for a hash.
 func Describe(profile *profiles.Profile) (imagemeta.Image, error) {
-	book, err := recipe.Load()
-	if err != nil {
-		return imagemeta.Image{}, err
-	}
-	b := &Builder{book: book}
-	lock, err := b.currentLock(profile)
+	book, lock, err := lockedRecipes(profile)
 	if err != nil {
 		return imagemeta.Image{}, err
 	}
 	var images []container.Image
-	for name, spec := range b.book.Containers {
+	for name, spec := range book.Containers {
 		images = append(images, container.Unbuilt(name, spec, containerVersion(lock, spec)))
 	}
 	var kernel string
@@ -36,14 +31,14 @@ func Describe(profile *profiles.Profile) (imagemeta.Image, error) {
 			kernel = match[1]
 		}
 	}
-	return b.describe(profile, lock, kernel, images), nil
+	return describe(book, profile, lock, kernel, images), nil
 }
 
 func containerVersion(lock *profiles.Lock, spec recipe.Container) string {
 	return cmp.Or(lock.Components[spec.Version].Version, lock.Debian.Packages[spec.Version].Version)
 }
 
-func (b *Builder) describe(profile *profiles.Profile, lock *profiles.Lock, kernel string, images []container.Image) imagemeta.Image {
+func describe(book *recipe.Book, profile *profiles.Profile, lock *profiles.Lock, kernel string, images []container.Image) imagemeta.Image {
 	versions := map[string]string{"debian": lock.Debian.Suite, "kernel": kernel, "go": lock.Go.Version, "imgctl": imagemeta.Release}
 	var date time.Time
 	for _, pkg := range lock.Debian.Packages {
@@ -54,7 +49,7 @@ func (b *Builder) describe(profile *profiles.Profile, lock *profiles.Lock, kerne
 	for _, name := range []string{"crun", "systemd"} {
 		versions[name] = lock.Debian.Packages[name].Version
 	}
-	for name := range b.book.Sources.Components {
+	for name := range book.Sources.Components {
 		versions[name] = lock.Components[name].Version
 	}
 	return imagemeta.Image{

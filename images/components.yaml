@@ -1,6 +1,8 @@
 # The programs that are compiled from Go modules. `imgctl lock` starts from these versions.
 #
+# like:     another component, whose module, version, tags and stamps this one shares.
 # programs: output name to package in the module; "." with `main` is the package in _programs.
+# omit:     packages that the module's own main.go imports only to register them, and is compiled without.
 # stamps:   variables to set at link time. $version is v1.2.3; $number, $major and $minor are parts of it.
 # files:    what images need from the module besides programs.
 # catalog:  the programs whose flags a lock lists. The package _programs/COMPONENT-catalog reports them.
@@ -65,29 +67,6 @@ components:
     main: coredns
     programs: {coredns: .}
     tags: [grpcnotrace]
-
-  cilium:
-    module: github.com/cilium/cilium
-    version: v1.20.5
-    programs:
-      cilium-agent: daemon
-      cilium-cni: plugins/cilium-cni
-      cilium-dbg: cilium-dbg
-      cilium-health: cilium-health
-      cilium-health-responder: cilium-health/responder
-      cilium-mount: tools/mount
-      cilium-operator-generic: operator
-      cilium-sysctlfix: tools/sysctlfix
-    tags: [osusergo, ipam_provider_operator]
-    stamps:
-      # Cilium reads its version only when a revision and a date follow it.
-      github.com/cilium/cilium/pkg/version.ciliumVersion: $number imgctl 1970-01-01T00:00:00Z
-    files:
-      - bpf/*.{c,h}
-      - bpf/{include,lib}/**
-      - images/cilium/init-container.sh
-      - install/kubernetes/cilium/**
-      - plugins/cilium-cni/*.sh
 
   helm:
     module: helm.sh/helm/v4

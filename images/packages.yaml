@@ -94,7 +94,6 @@ sets:
   boot: [amd64-microcode, intel-microcode, systemd-boot-efi, xfsprogs]
 
   # Container images.
-  cilium: [bash, bpftool, clang-19, coreutils, dash, findutils, grep, iproute2, ipset, iptables, kmod, mount, netbase, sed, util-linux]
   pause: [catatonit]
   probe: [busybox-static]
 

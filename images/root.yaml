@@ -56,9 +56,6 @@ programs:
   /usr/lib/cni/loopback: cni-plugins/loopback
   /usr/lib/cni/portmap: cni-plugins/portmap
 
-copy:
-  /usr/share/imgctl/charts/cilium: cilium/install/kubernetes/cilium
-
 links:
   /usr/bin/kubeadm: kubernetes
   /usr/bin/kubectl: kubernetes

@@ -1,13 +1,11 @@
 package profiles
 
 import (
-	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
 	"strings"
 
-	"github.com/imgctl/imgctl/internal/nodeconfig"
 	"github.com/imgctl/imgctl/internal/yamlfile"
 )
 
@@ -62,7 +60,6 @@ func (l *layer) check(doc *yamlfile.Document) {
 	checkEach(doc, "kernel.modules", l.Kernel.Modules, modulePattern, "a module's name; give one per entry, with no .ko or options, such as vfio_pci")
 	l.checkArgs(doc)
 	l.checkFiles(doc)
-	l.checkDefaults(doc)
 }
 
 func checkEach(doc *yamlfile.Document, list string, values []string, pattern *regexp.Regexp, want string) {
@@ -86,17 +83,5 @@ func (l *layer) checkArgs(doc *yamlfile.Document) {
 		case slices.Contains(ownedArgs, strings.TrimPrefix(strings.ReplaceAll(name, "-", "_"), "rd.")):
 			doc.Faultf(field, "%s is imgctl's to set: the verified root and the first boot depend on it; remove it", name)
 		}
-	}
-}
-
-// checkDefaults checks only what this layer sets, since the layers below it have passed.
-func (l *layer) checkDefaults(doc *yamlfile.Document) {
-	own := l.Defaults.CNI
-	cni := nodeconfig.CNI{
-		Provider:             cmp.Or(own.Provider, nodeconfig.ProviderCilium),
-		KubeProxyReplacement: own.KubeProxyReplacement == nil || *own.KubeProxyReplacement,
-	}
-	for _, fault := range cni.Check() {
-		doc.Faultf("defaults."+fault.Field, "%s", fault.Problem)
 	}
 }

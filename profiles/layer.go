@@ -75,10 +75,20 @@ func (l *layer) mergeInto(p *Profile) {
 	if l.SlotSize != nil {
 		p.SlotSize = int64(*l.SlotSize)
 	}
-	p.Defaults.CNI.Provider = cmp.Or(l.Defaults.CNI.Provider, p.Defaults.CNI.Provider)
-	if replace := l.Defaults.CNI.KubeProxyReplacement; replace != nil {
-		p.Defaults.CNI.KubeProxyReplacement = *replace
+	p.Defaults.CNI = l.cniOver(p.Defaults.CNI)
+}
+
+// cniOver lays the layer's defaults over those that it inherits. Replacing kube-proxy is a setting of
+// one provider, so another does not inherit it.
+func (l *layer) cniOver(cni CNI) CNI {
+	own := l.Defaults.CNI
+	if own.Provider != "" && own.Provider != cni.Provider {
+		cni = CNI{Provider: own.Provider}
 	}
+	if own.KubeProxyReplacement != nil {
+		cni.KubeProxyReplacement = *own.KubeProxyReplacement
+	}
+	return cni
 }
 
 func (l *layer) locate(ref string) string {

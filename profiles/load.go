@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/imgctl/imgctl/internal/nodeconfig"
 	"github.com/imgctl/imgctl/internal/yamlfile"
 )
 
@@ -84,6 +85,14 @@ func resolve(doc *yamlfile.Document, path string, chain []string) (*Profile, err
 			doc.Include("extends", err)
 		}
 		p = parent
+	}
+	// Without its parent, a layer is judged as if that were Cilium's.
+	inherited := CNI{Provider: nodeconfig.ProviderCilium}
+	if p != nil {
+		inherited = p.Defaults.CNI
+	}
+	for _, fault := range nodeconfig.CNI(own.cniOver(inherited)).Check() {
+		doc.Faultf("defaults."+fault.Field, "%s", fault.Problem)
 	}
 	if err := doc.Err(); err != nil {
 		return nil, err

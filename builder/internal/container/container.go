@@ -3,6 +3,7 @@
 package container
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -39,6 +40,10 @@ type Image struct {
 	// DiffID is the digest of the layer as a tar, and Layer is the path of its EROFS form.
 	DiffID digest.Digest
 	Layer  string
+
+	// The images of a group share a tag, which spell makes of their hash.
+	group string
+	spell func(hash string) string
 }
 
 // Parts is what images are assembled from.
@@ -80,7 +85,7 @@ type Baker struct {
 	Maker erofs.Maker
 }
 
-// Bake makes the image that holds files.
+// Bake makes the image that holds files. Tag completes it.
 func (b Baker) Bake(ctx context.Context, name string, spec recipe.Container, version string, files *tree.Tree, step *progress.Step) (Image, error) {
 	diffID, size, err := files.Digest()
 	if err != nil {
@@ -118,21 +123,31 @@ func (b Baker) Bake(ctx context.Context, name string, spec recipe.Container, ver
 		Config: describe(oci.MediaTypeImageConfig, image.Config),
 		Layers: []oci.Descriptor{{MediaType: oci.MediaTypeImageLayer, Digest: image.DiffID, Size: size}},
 	})
-	image.Tag = tag(spec, version, digest.FromBytes(image.Manifest).Encoded()[:tagHashLength])
 	return image, err
 }
 
 // Unbuilt returns what is known of an image before its content is.
 func Unbuilt(name string, spec recipe.Container, version string) Image {
-	image := Image{Names: spec.Names, Tag: tag(spec, version, "unbuilt")}
+	spell := func(hash string) string {
+		return recipe.Expand(spec.Tag, packaging.ReplaceAllString(version, ""), hash)
+	}
+	image := Image{Names: spec.Names, Tag: spell("unbuilt"), group: cmp.Or(spec.TagWith, name), spell: spell}
 	if len(image.Names) == 0 {
 		image.Names = []string{name}
 	}
 	return image
 }
 
-func tag(spec recipe.Container, version, hash string) string {
-	return recipe.Expand(spec.Tag, packaging.ReplaceAllString(version, ""), hash)
+// Tag gives baked images their tags. A hash covers every image that has the tag, so that a name
+// never stands for two contents.
+func Tag(images []Image) {
+	manifests := map[string][]byte{}
+	for _, image := range images {
+		manifests[image.group] = append(manifests[image.group], image.Manifest...)
+	}
+	for i, image := range images {
+		images[i].Tag = image.spell(digest.FromBytes(manifests[image.group]).Encoded()[:tagHashLength])
+	}
 }
 
 // Describe lists the images by short name.

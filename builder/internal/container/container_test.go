@@ -41,7 +41,25 @@ func bake(t *testing.T, contents, user string) Image {
 	must(t, err)
 	image, err := baker.Bake(t.Context(), "pause", recipe.Container{Tag: "$number-$hash", User: user}, "1:0.2.1-2+b14", files, new(progress.Step))
 	must(t, err)
-	return image
+	images := []Image{image}
+	Tag(images)
+	return images[0]
+}
+
+func TestSharedTagFollowsEveryImage(t *testing.T) {
+	tagged := func(proxy string) []Image {
+		spec := recipe.Container{Tag: "$version-$hash"}
+		images := []Image{Unbuilt("kubernetes", spec, "v1"), Unbuilt("etcd", spec, "v1")}
+		spec.TagWith = "kubernetes"
+		images = append(images, Unbuilt("kube-proxy", spec, "v1"))
+		images[0].Manifest, images[1].Manifest, images[2].Manifest = []byte("a"), []byte("b"), []byte(proxy)
+		Tag(images)
+		return images
+	}
+	before, after := tagged("c"), tagged("d")
+	if before[0].Tag != before[2].Tag || before[0].Tag == after[0].Tag || before[1].Tag != after[1].Tag {
+		t.Errorf("before: %v, after: %v", Describe(before), Describe(after))
+	}
 }
 
 func TestTagFollowsContentAndConfig(t *testing.T) {

@@ -29,6 +29,9 @@ func (t *Toolchain) compile(ctx context.Context, job Job, cc CCompiler, workspac
 	if err := writeFiles(workspace, job.workspace); err != nil {
 		return err
 	}
+	if err := t.trimMain(ctx, workspace, job.module, job.omit); err != nil {
+		return err
+	}
 	var env []string
 	if job.CGO {
 		var err error

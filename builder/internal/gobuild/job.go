@@ -23,6 +23,8 @@ type Job struct {
 	// files are patterns for what to keep from module.
 	module string
 	files  []string
+	// omit lists the packages of module that its main.go is compiled without.
+	omit []string
 }
 
 // ComponentJob compiles an upstream component as the lock pins it.
@@ -39,7 +41,7 @@ func ComponentJob(name string, component recipe.Component, pin profiles.Componen
 			"main.go": component.MainSource,
 		},
 		packages: packages(component), flags: buildFlags(component.Tags, stamps),
-		module: component.Module, files: component.Files,
+		module: component.Module, files: component.Files, omit: component.Omit,
 	}
 }
 
@@ -72,7 +74,7 @@ func tagsFlag(tags []string) string { return "-tags=" + strings.Join(tags, ",") 
 
 // Key names the job's result. compilers identifies the C compiler and its libraries.
 func (j Job) Key(toolchain profiles.Toolchain, compilers string) string {
-	inputs := slices.Concat([]string{toolchain.Version, toolchain.Sums[Host], j.module}, j.flags, j.files)
+	inputs := slices.Concat([]string{toolchain.Version, toolchain.Sums[Host], j.module}, j.flags, j.files, j.omit)
 	if j.CGO {
 		inputs = append(inputs, compilers)
 	}

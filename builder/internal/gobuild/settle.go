@@ -27,7 +27,7 @@ func packages(component recipe.Component) map[string]string {
 	paths := map[string]string{}
 	for program, dir := range component.Programs {
 		paths[program] = path.Join(component.Module, dir)
-		if component.Main != "" {
+		if component.Main != "" || len(component.Omit) > 0 && dir == "." {
 			paths[program] = "."
 		}
 	}
@@ -36,7 +36,7 @@ func packages(component recipe.Component) map[string]string {
 
 // Imports is a digest of what decides which modules a component needs.
 func Imports(component recipe.Component) (string, error) {
-	inputs := append(slices.Sorted(maps.Values(packages(component))), component.Tags...)
+	inputs := slices.Concat(slices.Sorted(maps.Values(packages(component))), component.Tags, component.Omit)
 	if component.Main != "" {
 		file, err := parser.ParseFile(token.NewFileSet(), "main.go", component.MainSource, parser.ImportsOnly)
 		if err != nil {
@@ -57,7 +57,11 @@ func (t *Toolchain) Settle(ctx context.Context, name string, component recipe.Co
 		if err != nil {
 			return err
 		}
-		if err := writeFiles(dir, map[string][]byte{"go.mod": goMod, "main.go": component.MainSource}); err != nil {
+		// Go writes no go.sum for a program that imports only the standard library.
+		if err := writeFiles(dir, map[string][]byte{"go.mod": goMod, "go.sum": {}, "main.go": component.MainSource}); err != nil {
+			return err
+		}
+		if err := t.trimMain(ctx, dir, component.Module, component.Omit); err != nil {
 			return err
 		}
 		// Unlike tidy, this passes over tests and other systems, whose modules no build needs.

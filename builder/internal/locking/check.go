@@ -67,6 +67,8 @@ func Check(book *recipe.Book, profile *profiles.Profile, lock *profiles.Lock) er
 			return err
 		case pin.Module != component.Module || pin.Imports != imports:
 			reasons = append(reasons, fmt.Sprintf("it does not pin %s as this imgctl compiles it", name))
+		case component.Like != "" && pin.Version != lock.Components[component.Like].Version:
+			reasons = append(reasons, fmt.Sprintf("it pins %s at another version than %s", name, component.Like))
 		case name == kubernetes && !meets(pin.Version, profile):
 			reasons = append(reasons, fmt.Sprintf("it pins Kubernetes %s, and the profile asks for %s", pin.Version, profile.Kubernetes))
 		}

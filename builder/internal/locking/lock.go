@@ -77,7 +77,7 @@ func (l Locker) lockPackages(ctx context.Context, sets map[string][]string, old 
 }
 
 // versions picks each component's version: the one that is pinned, else the recipe's. The profile
-// decides for Kubernetes.
+// decides for Kubernetes, and a component that is like another follows that one.
 func (l Locker) versions(profile *profiles.Profile, old *profiles.Lock) (map[string]string, error) {
 	versions := map[string]string{}
 	for name, component := range l.Book.Sources.Components {
@@ -96,6 +96,11 @@ func (l Locker) versions(profile *profiles.Profile, old *profiles.Lock) (map[str
 	default:
 		return nil, profileError{fmt.Errorf("profile %s asks for Kubernetes %s, and this imgctl builds %s: set kubernetes to that or one of its patches",
 			profile.Name, profile.Kubernetes, semver.MajorMinor(tested)[1:])}
+	}
+	for name, component := range l.Book.Sources.Components {
+		if component.Like != "" {
+			versions[name] = versions[component.Like]
+		}
 	}
 	return versions, nil
 }

@@ -3,6 +3,7 @@ package locking
 import (
 	"bytes"
 	"errors"
+	"reflect"
 	"strings"
 	"testing"
 
@@ -11,13 +12,13 @@ import (
 )
 
 func shipped(t *testing.T, name string) (*recipe.Book, *profiles.Profile, *profiles.Lock) {
-	book, bookErr := recipe.Load()
 	profile, err := profiles.Load(name)
-	if err := errors.Join(bookErr, err); err != nil {
+	if err != nil {
 		t.Fatal(err)
 	}
+	book, bookErr := recipe.Load(profile)
 	lock, err := profile.ReadLock()
-	if err != nil {
+	if err := errors.Join(bookErr, err); err != nil {
 		t.Fatal(err)
 	}
 	return book, profile, lock
@@ -37,6 +38,40 @@ func TestShippedLocksFitAndLockingAgainChangesNothing(t *testing.T) {
 		if bytes.Contains(lock.Marshal(), []byte("://")) {
 			t.Errorf("%s: the lock names a mirror", name)
 		}
+	}
+}
+
+func TestShippedLocksAgree(t *testing.T) {
+	_, _, first := shipped(t, profiles.Names()[0])
+	for _, name := range profiles.Names()[1:] {
+		_, _, lock := shipped(t, name)
+		if !reflect.DeepEqual(lock.Go, first.Go) {
+			t.Errorf("%s pins another Go", name)
+		}
+		for component, pin := range lock.Components {
+			if other, ok := first.Components[component]; ok && !reflect.DeepEqual(pin, other) {
+				t.Errorf("%s pins another %s", name, component)
+			}
+		}
+		for pkg, pin := range lock.Debian.Packages {
+			if other, ok := first.Debian.Packages[pkg]; ok && pin.SHA256 != other.SHA256 {
+				t.Errorf("%s pins %s %s, not %s", name, pkg, pin.Version, other.Version)
+			}
+		}
+	}
+}
+
+func TestKubeProxyFollowsKubernetes(t *testing.T) {
+	book, profile, lock := shipped(t, "flannel")
+	profile.Kubernetes = "1.36.1"
+	if versions, err := (Locker{Book: book}).versions(profile, lock); err != nil || versions["kube-proxy"] != "v1.36.1" {
+		t.Errorf("got %v, %v", versions, err)
+	}
+	pin := lock.Components[kubernetes]
+	pin.Version = "v1.36.1"
+	lock.Components[kubernetes] = pin
+	if err := Check(book, profile, lock); err == nil || !strings.Contains(err.Error(), "kube-proxy at another version than kubernetes") {
+		t.Errorf("error = %v", err)
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"github.com/goccy/go-yaml"
 
 	"github.com/imgctl/imgctl/images"
+	"github.com/imgctl/imgctl/profiles"
 )
 
 // Arch is the architecture of images, and of the hosts that build them.
@@ -28,7 +29,7 @@ const (
 	VMSet       = "vm"
 )
 
-// Book holds all recipes.
+// Book holds all recipes of one profile.
 type Book struct {
 	Packages   Packages
 	Sources    Sources
@@ -53,10 +54,12 @@ type Sources struct {
 
 // Component says how programs are compiled from a module.
 type Component struct {
+	Like     string            `yaml:"like"`
 	Module   string            `yaml:"module"`
 	Version  string            `yaml:"version"`
 	Main     string            `yaml:"main"`
 	Programs map[string]string `yaml:"programs"`
+	Omit     []string          `yaml:"omit"`
 	Tags     []string          `yaml:"tags"`
 	Stamps   map[string]string `yaml:"stamps"`
 	Files    []string          `yaml:"files"`
@@ -85,6 +88,7 @@ type Container struct {
 	Names        []string `yaml:"names"`
 	Version      string   `yaml:"version"`
 	Tag          string   `yaml:"tag"`
+	TagWith      string   `yaml:"tagWith"`
 	Packages     string   `yaml:"packages"`
 	Keep         []string `yaml:"keep"`
 	Applets      []string `yaml:"applets"`
@@ -97,8 +101,10 @@ type Container struct {
 
 // Root is root.yaml.
 type Root struct {
-	Additions     `yaml:",inline"`
-	Exclude       []string `yaml:"exclude"`
+	Additions `yaml:",inline"`
+	Exclude   []string `yaml:"exclude"`
+	// Modules are loaded at boot.
+	Modules       []string `yaml:"-"`
 	DropModules   []string `yaml:"dropModules"`
 	Firmware      []string `yaml:"firmware"`
 	FirmwareLimit int64    `yaml:"firmwareLimit"`
@@ -113,8 +119,8 @@ type Initrd struct {
 	Modules      []string `yaml:"modules"`
 }
 
-// Load reads the recipes.
-func Load() (*Book, error) {
+// Load reads the recipes of a profile's image.
+func Load(profile *profiles.Profile) (*Book, error) {
 	var book Book
 	err := errors.Join(
 		decode("packages.yaml", &book.Packages), decode("components.yaml", &book.Sources),
@@ -122,14 +128,27 @@ func Load() (*Book, error) {
 	if err != nil {
 		return nil, err
 	}
+	if err := book.addParts(profile); err != nil {
+		return nil, err
+	}
 	for name, component := range book.Sources.Components {
-		if component.Main == "" {
-			continue
+		if component.Like != "" {
+			model := book.Sources.Components[component.Like]
+			component.Module, component.Version, component.Tags, component.Stamps = model.Module, model.Version, model.Tags, model.Stamps
 		}
-		if component.MainSource, err = mainSource(component.Main); err != nil {
-			return nil, err
+		if component.Main != "" {
+			if component.MainSource, err = mainSource(component.Main); err != nil {
+				return nil, err
+			}
 		}
 		book.Sources.Components[name] = component
+	}
+	for name, container := range book.Containers {
+		if container.TagWith != "" {
+			model := book.Containers[container.TagWith]
+			container.Version, container.Tag = model.Version, model.Tag
+			book.Containers[name] = container
+		}
 	}
 	var rootErr, initrdErr error
 	book.Root.Files, rootErr = fs.Sub(images.Files, "root")

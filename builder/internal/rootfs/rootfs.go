@@ -111,7 +111,7 @@ func (in Input) trimModules(ctx context.Context, release string) error {
 	if err != nil {
 		return err
 	}
-	wanted := in.Profile.Kernel.Modules
+	wanted := slices.Concat(in.Recipe.Modules, in.Profile.Kernel.Modules)
 	for _, name := range wanted {
 		if !index.Has(name) {
 			return profileError{fmt.Errorf("kernel.modules: Linux %s has no module %s: check its spelling, or remove it", release, name)}
