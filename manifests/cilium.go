@@ -1,18 +1,28 @@
 package manifests
 
 import (
+	"fmt"
+	"net"
 	"net/netip"
 	"slices"
 
 	"github.com/imgctl/imgctl/internal/nodeconfig"
 )
 
+var ciliumProvider = provider{
+	release:           Release{Name: "cilium", Namespace: "kube-system", ValuesPath: CiliumValuesPath, PodLabel: "app.kubernetes.io/part-of=cilium"},
+	files:             ciliumFiles,
+	containers:        []string{"cilium", "cilium-operator"},
+	profile:           "cilium-kpr",
+	replacesKubeProxy: true,
+}
+
 type ciliumChart struct {
 	Image                chartImage     `json:"image"`
 	Operator             ciliumOperator `json:"operator"`
 	KubeProxyReplacement bool           `json:"kubeProxyReplacement"`
-	K8sServiceHost       netip.Addr     `json:"k8sServiceHost"`
-	K8sServicePort       uint16         `json:"k8sServicePort"`
+	K8sServiceHost       string         `json:"k8sServiceHost"`
+	K8sServicePort       string         `json:"k8sServicePort"`
 	IPAM                 ciliumIPAM     `json:"ipam"`
 	IPv4                 feature        `json:"ipv4"`
 	IPv6                 feature        `json:"ipv6"`
@@ -48,7 +58,10 @@ func ciliumFiles(n Node) ([]File, error) {
 	}
 	pods := n.Config.Network.PodCIDRs
 	// The agent cannot dial the API's Service address, which only it can make work.
-	api := netip.MustParseAddrPort(BalancerAddress)
+	apiHost, apiPort, err := net.SplitHostPort(APIAddress(n.Config))
+	if err != nil {
+		return nil, fmt.Errorf("the API's address: %w", err)
+	}
 	// Left to itself, Cilium tunnels over IPv4 wherever that is enabled.
 	underlay := "ipv4"
 	if prefersIPv6(n.Config) {
@@ -58,7 +71,7 @@ func ciliumFiles(n Node) ([]File, error) {
 		Image: baked("cilium"),
 		Operator: ciliumOperator{
 			Image:       baked("cilium-operator"),
-			Replicas:    1,
+			Replicas:    operatorReplicas(n.Config.ControlPlane),
 			Tolerations: operatorTolerations(n.Config),
 			ExtraArgs: []string{
 				"--leader-election-lease-duration=45s",
@@ -67,8 +80,8 @@ func ciliumFiles(n Node) ([]File, error) {
 			},
 		},
 		KubeProxyReplacement: n.Config.CNI.KubeProxyReplacement,
-		K8sServiceHost:       api.Addr(),
-		K8sServicePort:       api.Port(),
+		K8sServiceHost:       apiHost,
+		K8sServicePort:       apiPort,
 		// Cilium's own pool is 10.0.0.0/8, which covers many a node network.
 		IPAM:             ciliumIPAM{Mode: "kubernetes"},
 		IPv4:             feature{slices.ContainsFunc(pods, func(p netip.Prefix) bool { return p.Addr().Is4() })},
@@ -79,6 +92,14 @@ func ciliumFiles(n Node) ([]File, error) {
 		Envoy:   feature{false},
 		Hubble:  feature{false},
 	})
+}
+
+// operatorReplicas keeps a spare where there will be a second node for it: two never share one.
+func operatorReplicas(settings nodeconfig.ControlPlaneSettings) int {
+	if max(len(settings.Peers), settings.Discovery.Count) > 1 {
+		return 2
+	}
+	return 1
 }
 
 // operatorTolerations is empty where the chart's own will do. Ours replace those, so they repeat them.

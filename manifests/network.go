@@ -13,9 +13,22 @@ type Release struct {
 	PodLabel string
 }
 
-// Network returns the release of a config's pod network.
-func Network(nodeconfig.Config) Release {
-	return Release{Name: "cilium", Namespace: "kube-system", ValuesPath: CiliumValuesPath, PodLabel: "app.kubernetes.io/part-of=cilium"}
+// provider is a pod network that this release can install.
+type provider struct {
+	release Release
+	files   func(Node) ([]File, error)
+	// containers are those that its pods run, and profile is a shipped one that bakes them.
+	containers        []string
+	profile           string
+	replacesKubeProxy bool
 }
 
-func networkFiles(n Node) ([]File, error) { return ciliumFiles(n) }
+var providers = map[string]provider{
+	nodeconfig.ProviderCilium:  ciliumProvider,
+	nodeconfig.ProviderFlannel: flannelProvider,
+}
+
+// Network returns the release of a config's pod network.
+func Network(config nodeconfig.Config) Release { return providers[config.CNI.Provider].release }
+
+func networkFiles(n Node) ([]File, error) { return providers[n.Config.CNI.Provider].files(n) }
