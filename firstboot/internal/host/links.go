@@ -41,7 +41,7 @@ func (Linux) Links() ([]Link, error) {
 	var links []Link
 	for _, l := range all {
 		attrs := l.Attrs()
-		if attrs.RawFlags&(unix.IFF_LOOPBACK|unix.IFF_LOWER_UP) != unix.IFF_LOWER_UP || attrs.MasterIndex != 0 || ofPodNetwork(attrs.Name) {
+		if attrs.RawFlags&(unix.IFF_LOOPBACK|unix.IFF_LOWER_UP) != unix.IFF_LOWER_UP || attrs.MasterIndex != 0 || ofPodNetwork(l) {
 			continue
 		}
 		addrs, err := netlink.AddrList(l, netlink.FAMILY_ALL)
@@ -56,9 +56,22 @@ func (Linux) Links() ([]Link, error) {
 	return links, nil
 }
 
-// ofPodNetwork knows Cilium's links. One of them has an address, which is not the machine's.
-func ofPodNetwork(name string) bool {
-	return strings.HasPrefix(name, "cilium_") || strings.HasPrefix(name, "lxc")
+// podLinks holds how the names of the pod network's and kube-proxy's links begin, by their kind.
+// Cilium's other links are of many kinds.
+var podLinks = map[string][]string{
+	"veth":   {"lxc", "veth"},
+	"netkit": {"lxc"},
+	"vxlan":  {"flannel"},
+	"bridge": {"cni0"},
+	"dummy":  {"kube-ipvs0"},
+}
+
+// ofPodNetwork reports whether a link is among those, whose addresses are not the machine's. Neither
+// name nor kind decides alone: a port may be given any name, and a container's only link is a veth.
+func ofPodNetwork(link netlink.Link) bool {
+	name := link.Attrs().Name
+	return strings.HasPrefix(name, "cilium_") ||
+		slices.ContainsFunc(podLinks[link.Type()], func(prefix string) bool { return strings.HasPrefix(name, prefix) })
 }
 
 func usable(addrs []netlink.Addr) []netip.Prefix {

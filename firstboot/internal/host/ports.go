@@ -24,7 +24,7 @@ func (Linux) Ports() ([]Port, error) {
 	var ports []Port
 	for _, link := range all {
 		attrs := link.Attrs()
-		if attrs.Flags&net.FlagLoopback != 0 || link.Type() == "bond" || link.Type() == "vlan" || ofPodNetwork(attrs.Name) {
+		if attrs.Flags&net.FlagLoopback != 0 || link.Type() == "bond" || link.Type() == "vlan" || ofPodNetwork(link) {
 			continue
 		}
 		port := Port{Names: append([]string{attrs.Name}, attrs.AltNames...), MAC: attrs.HardwareAddr}
