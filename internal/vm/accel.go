@@ -26,7 +26,8 @@ func (a Accel) String() string {
 	return "emulation"
 }
 
-func chooseAccel(slowdown int) Accel {
+// ChooseAccel returns how a machine with a Config.Slowdown will run.
+func ChooseAccel(slowdown int) Accel {
 	if HasKVM() {
 		return Accel{KVM: true, Slowdown: 1}
 	}

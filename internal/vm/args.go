@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 )
 
 // commandLine returns QEMU's arguments. QEMU runs in the machine's folder and names its files
@@ -28,6 +29,14 @@ func commandLine(host Host, cfg Config, accel Accel) []string {
 		"-chardev", "stdio,id=console,signal=off",
 		"-serial", "chardev:console",
 	})
+	for i, path := range cfg.DataDisks {
+		id := "data" + strconv.Itoa(i)
+		args = append(args, "-drive", "if=none,format=raw,id="+id+",file="+escape(path), "-device", "virtio-blk-pci,drive="+id+",serial="+id)
+	}
+	if !cfg.Epoch.IsZero() {
+		now := cfg.Epoch.Add(time.Since(cfg.Epoch) / time.Duration(accel.Slowdown))
+		args = append(args, "-no-reboot", "-rtc", "base="+now.UTC().Format("2006-01-02T15:04:05"))
+	}
 	for _, dir := range host.DataDirs {
 		args = append(args, "-L", dir)
 	}

@@ -5,7 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"net/netip"
+	"path/filepath"
 	"regexp"
+	"slices"
+	"time"
 )
 
 // Defaults for a Config's zero values.
@@ -24,6 +27,9 @@ type Config struct {
 	Image string
 	// DiskSize applies when the disk is created. Zero means room for both slots and 10 GiB of state.
 	DiskSize int64
+	// DataDisks are raw files, by absolute path, that the guest may write. Their serial numbers
+	// are data0, data1 and so on.
+	DataDisks []string
 	// Ignition is the config that the guest's first boot reads, if any.
 	Ignition []byte
 
@@ -31,16 +37,24 @@ type Config struct {
 	// Slowdown is how many times slower the guest's clock runs under emulation; 1 leaves it alone.
 	// Use one value for all machines of a cluster.
 	Slowdown int
+	// Epoch, if set, is when the guest's clock last agreed with the host's. Machines with one Epoch
+	// and Slowdown agree on the time, whenever they start. QEMU's hardware clock cannot be slowed,
+	// so a reboot ends such a machine, for the caller to start again: see Machine.Rebooted.
+	Epoch time.Time
 
 	// Hostname is offered by DHCP.
 	Hostname string
 	// Offline cuts the guest off from all but the forwarded ports. It gets no default route and no DNS.
 	Offline bool
 	// Forward lists the guest's TCP ports to reach from this machine's loopback: see Machine.Addr.
-	// They lead to the first address that DHCP offers, the 15th of Subnet.
+	// They lead to the first address that DHCP offers, Address.
 	Forward []int
 	// Links are the guest's network cards, all on one hub. Empty means one card.
 	Links []Link
+	// Switch, if set, joins the guest's one card to those of other machines with the same Subnet.
+	Switch *Switch
+	// Seat, from 0, gives each machine of a Switch its own address and MAC address.
+	Seat int
 	// Subnet is the IPv4 network, a /24 or larger; by default 10.0.2.0/24. See also Gateway.
 	Subnet netip.Prefix
 	// IPv6 has the gateway advertise IPv6Subnet and a default route, even when Offline.
@@ -75,6 +89,8 @@ func (c Config) resolve() (Config, error) {
 		return c, errors.New("a virtual machine needs a folder and an image")
 	case c.CPUs < 0 || c.MemoryMiB < 0 || c.Slowdown < 0 || c.DiskSize < 0:
 		return c, invalid("a virtual machine's CPUs, memory, disk size and slowdown must be positive")
+	case slices.ContainsFunc(c.DataDisks, func(path string) bool { return !filepath.IsAbs(path) }):
+		return c, errors.New("a virtual machine's data disks need absolute paths")
 	case !hostnamePattern.MatchString(c.Hostname):
 		// QEMU's DHCP server cuts longer names short.
 		return c, invalid("host name %q: use at most 32 letters, digits, dots and hyphens", c.Hostname)

@@ -50,6 +50,17 @@ func (m *Machine) Err() error {
 	}
 }
 
+// Rebooted reports whether a machine with a Config.Epoch has ended because its guest rebooted.
+func (m *Machine) Rebooted() bool {
+	select {
+	case <-m.done:
+		<-m.monitor.closed
+		return m.monitor.endReason == "guest-reset"
+	default:
+		return false
+	}
+}
+
 // Kill cuts the power and waits for QEMU to end. It does nothing to a machine that has ended.
 func (m *Machine) Kill() {
 	m.stop(errPowerCut)

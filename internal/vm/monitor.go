@@ -11,7 +11,6 @@ import (
 	"regexp"
 	"strconv"
 	"sync"
-	"syscall"
 )
 
 var errMonitorClosed = errors.New("QEMU closed its monitor")
@@ -26,6 +25,8 @@ type monitor struct {
 	// paused is signalled when the guest's CPUs stop.
 	paused chan struct{}
 	closed chan struct{}
+	// endReason is why QEMU said that it ends. Read it once closed is.
+	endReason string
 }
 
 type request struct {
@@ -38,29 +39,19 @@ type message struct {
 	ID     int64           `json:"id"`
 	Event  string          `json:"event"`
 	Return json.RawMessage `json:"return"`
-	Error  *struct {
+	Data   struct {
+		Reason string `json:"reason"`
+	} `json:"data"`
+	Error *struct {
 		Desc string `json:"desc"`
 	} `json:"error"`
 }
 
-// newMonitor returns a monitor and QEMU's end of it. A socket pair has no path for others to open.
+// newMonitor returns a monitor and QEMU's end of it.
 func newMonitor() (*monitor, *os.File, error) {
-	// Not every system can set close-on-exec as it makes the sockets.
-	syscall.ForkLock.RLock()
-	fds, err := syscall.Socketpair(syscall.AF_UNIX, syscall.SOCK_STREAM, 0)
-	if err == nil {
-		syscall.CloseOnExec(fds[0])
-		syscall.CloseOnExec(fds[1])
-	}
-	syscall.ForkLock.RUnlock()
+	conn, theirs, err := socketPair()
 	if err != nil {
-		return nil, nil, os.NewSyscallError("socketpair", err)
-	}
-	ours, theirs := os.NewFile(uintptr(fds[0]), "monitor"), os.NewFile(uintptr(fds[1]), "monitor")
-	defer func() { _ = ours.Close() }()
-	conn, err := net.FileConn(ours)
-	if err != nil {
-		return nil, nil, errors.Join(err, theirs.Close())
+		return nil, nil, err
 	}
 	m := &monitor{conn: conn, replies: make(chan message, 16), paused: make(chan struct{}, 1), closed: make(chan struct{})}
 	go m.receive()
@@ -78,6 +69,9 @@ func (m *monitor) receive() {
 		}
 		if msg.ID != 0 {
 			m.replies <- msg
+		}
+		if msg.Event == "SHUTDOWN" {
+			m.endReason = msg.Data.Reason
 		}
 		if msg.Event == "STOP" && len(m.paused) == 0 {
 			m.paused <- struct{}{}

@@ -27,10 +27,10 @@ type Link struct {
 
 func (c Config) subnet() netip.Prefix { return cmp.Or(c.Subnet, defaultSubnet).Masked() }
 
-// Address is the first that DHCP offers, to which ports are forwarded.
+// Address is the first that DHCP offers, to which ports are forwarded: the 15th of Subnet for Seat 0.
 func (c Config) Address() netip.Addr {
 	address := c.subnet().Addr()
-	for range 15 {
+	for range 15 + c.Seat {
 		address = address.Next()
 	}
 	return address
@@ -48,6 +48,9 @@ func (c Config) checkNetwork() error {
 	if c.NoIPv4 && !c.IPv6 {
 		return invalid("a virtual machine without IPv4 needs IPv6")
 	}
+	if c.Seat < 0 || c.Seat >= MaxSeats || c.Switch != nil && len(c.Links) > 0 {
+		return invalid("a switch takes up to %d machines, with one card each", MaxSeats)
+	}
 	for _, link := range c.Links {
 		if link.MAC != "" && !macPattern.MatchString(link.MAC) {
 			return invalid("MAC address %q: write it as 52:54:00:12:34:56", link.MAC)
@@ -64,6 +67,13 @@ func networkArgs(cfg Config) []string {
 			options += ",mac=" + link.MAC
 		}
 		args = append(args, "-device", options)
+	}
+	if cfg.Switch != nil {
+		// The descriptors are those of Switch.plug. Only a hub can join two netdevs.
+		args = append(args, "-netdev", "socket,id=card,fd=4", "-netdev", "socket,id=gateway,fd=5",
+			"-netdev", "hubport,id=inner,hubid=0,netdev=gateway", "-netdev", "hubport,id=uplink,hubid=0,netdev=net")
+		card("card", Link{MAC: fmt.Sprintf("52:54:00:00:02:%02x", cfg.Seat)})
+		return args
 	}
 	if len(cfg.Links) < 2 {
 		card("net", cmp.Or(cfg.Links...))

@@ -63,10 +63,17 @@ func launch(ctx context.Context, host Host, cfg Config, lock *flock.Flock) (*Mac
 		return nil, errors.Join(err, log.Close())
 	}
 	defer func() { _ = qemuEnd.Close() }()
+	var cables []*os.File
+	if cfg.Switch != nil {
+		if cables, err = cfg.Switch.plug(); err != nil {
+			return nil, errors.Join(err, log.Close())
+		}
+		defer closeAll(cables)
+	}
 
 	ctx, stop := context.WithCancelCause(ctx)
 	m := &Machine{
-		Accel:   chooseAccel(cfg.Slowdown),
+		Accel:   ChooseAccel(cfg.Slowdown),
 		dir:     cfg.Dir,
 		monitor: monitor,
 		stop:    stop,
@@ -80,7 +87,7 @@ func launch(ctx context.Context, host Host, cfg Config, lock *flock.Flock) (*Mac
 	args := commandLine(host, cfg, m.Accel)
 	cmd := exec.CommandContext(ctx, args[0], args[1:]...)
 	cmd.Dir, cmd.Env, cmd.SysProcAttr = cfg.Dir, append(os.Environ(), host.Env...), processAttributes()
-	cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = output, &stderr, []*os.File{qemuEnd}
+	cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = output, &stderr, append([]*os.File{qemuEnd}, cables...)
 
 	started := make(chan error)
 	go func() {
