@@ -175,10 +175,9 @@ func TestOverlapWithADefaultIsBlamedOnALineOfTheFile(t *testing.T) {
 
 func TestUnsupportedSettingsAreRefused(t *testing.T) {
 	for _, line := range []string{
-		"controlPlane: {discovery: {count: 3}}", "controlPlane: {nodeAccess: direct}", "controlPlane: {bootstrap: manual}",
-		"controlPlane: {vip: {provider: keepalived}}", "cni: {provider: calico}", "cni: {kubeProxyReplacement: false}",
+		"controlPlane: {vip: {provider: keepalived}}", "cni: {provider: calico}",
 		"cni: {networkPolicy: false}", "cni: {manage: false}", "cni: {cilium: {encryption: wireguard}}", "cni: {custom: {manifests: a}}",
-		"kubeProxy: {mode: ipvs}", "loadBalancer: {provider: metallb}", "bgp: {localASN: 1, peers: [S3CRET]}", "addons: {metricsServer: true}",
+		"loadBalancer: {provider: metallb}", "bgp: {localASN: 1, peers: [S3CRET]}", "addons: {metricsServer: true}",
 		"components: {etcd: {snapshots: {keep: 1}}}", "state: {encryption: tpm}", "pools: {a: {install: {disk: {serial: a}}}}",
 	} {
 		_, err := loadText(t, head+line+"\n")

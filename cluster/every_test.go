@@ -43,22 +43,23 @@ func noteKeys(set map[string]bool, owner string, t reflect.Type, value any) {
 }
 
 func TestEverySupportedSettingAtOnce(t *testing.T) {
-	const path = "testdata/every/cluster.yaml"
-	if _, err := Load(path); err != nil {
-		t.Error(err)
-	}
-	var written any
-	if err := yaml.Unmarshal([]byte(contents(t, path)), &written); err != nil {
-		t.Fatal(err)
-	}
 	set := map[string]bool{}
-	noteKeys(set, "", reflect.TypeFor[file](), written)
+	for _, path := range []string{"testdata/every/cluster.yaml", "testdata/every/cloud.yaml"} {
+		if _, err := Load(path); err != nil {
+			t.Error(err)
+		}
+		var written any
+		if err := yaml.Unmarshal([]byte(contents(t, path)), &written); err != nil {
+			t.Fatal(err)
+		}
+		noteKeys(set, "", reflect.TypeFor[file](), written)
+	}
 	if !set["link.vlan.id"] {
 		t.Errorf("the walk missed nested keys: %v", set)
 	}
 	for key, ok := range set {
 		if !ok {
-			t.Errorf("%s does not set %s", path, key)
+			t.Errorf("no file in testdata/every sets %s", key)
 		}
 	}
 }

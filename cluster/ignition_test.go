@@ -80,12 +80,6 @@ func parsedIgnition(t *testing.T, file string) (types.Config, map[string]types.F
 	return config, files
 }
 
-func TestIgnitionRefusesWhatCouldNotComeUp(t *testing.T) {
-	file := withSecrets(t, "controlPlane: {peers: [a, b, c]}\n")
-	_, err := ignition(file)
-	wantInvalid(t, err, "joining is not supported by this release", "3 control planes")
-}
-
 func TestIgnitionDeliversWhatANodeReads(t *testing.T) {
 	file := initialised(t, "prod")
 	raw, err := ignition(file)

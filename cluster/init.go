@@ -23,7 +23,7 @@ const (
 		"# What differs from site to site. As it stands, this is a working one-node cluster. Check it with `imgctl validate`.\n"
 	clusterHints = `
 # controlPlane:
-#   peers: [192.0.2.21]               # the machine's address or DNS name
+#   peers: [192.0.2.21]               # each control plane's address or DNS name; workers need it
 #   endpoint: api.example.com:6443    # what kubectl dials; needs peers
 # network:
 #   nodeCIDRs: [192.0.2.0/24]         # picks the node's address if it has several

@@ -34,7 +34,8 @@ func TestSwapNeedsAKubeletThatAllowsIt(t *testing.T) {
 		wantValidButane(t, allow, body)
 	}
 	wantValidButane(t, "components: {kubelet: {args: {fail-swap-on: false}}}", partition)
-	wantValidButane(t, "", "systemd: {units: [{name: dev-vdb.swap, mask: true}]}",
+	wantValidButane(t, "", "systemd: {units: [{name: dev-vdb.swap, mask: true}]}", "storage: {filesystems: [{device: /dev/vdb, format: swap}]}",
+		partition+"\nsystemd: {units: [{name: dev-vdb.swap, enabled: false}]}",
 		`storage: {files: [{path: /etc/fstab, append: [{inline: "#/dev/vdb none swap sw\n/dev/vdc none swap noauto"}]}]}`)
 	wantOneFault(t, map[string]string{
 		"butane: a.bu\n" + allow + "\npools: {p: {components: {kubelet: {config: {failSwapOn: true}}}}}": "a.bu:3: storage.filesystems[0]: ",

@@ -5,7 +5,6 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/imgctl/imgctl/internal/nodeconfig"
 )
 
 const layered = `network: {nodeCIDRs: 192.0.2.0/24}
@@ -155,21 +154,6 @@ func TestBondsAndVLANsResolve(t *testing.T) {
 	wantJSON(t, resolved(t, Selector{Node: "cp1"}, strings.SplitN(contents(t, fullFile), "\n", 5)[4]).Interfaces,
 		`[{"name":"bond0","bond":{"mode":"active-backup","members":["52:54:00:07:00:01","52:54:00:07:00:02"]},"mtu":9000},`+
 			`{"name":"site","vlan":{"id":7,"parent":"bond0"},"addresses":["198.51.100.7/24"],"gateways":["198.51.100.1"],"nameservers":["198.51.100.1"]}]`)
-}
-
-func TestWorkersAndSeveralControlPlanesResolveWithAWarning(t *testing.T) {
-	c, err := loadText(t, head+"controlPlane: {peers: [a, b, c]}\nnodes: {name: w, role: worker}\n")
-	if err != nil || len(c.Warnings) != 2 {
-		t.Fatalf("got %+v, %v", c, err)
-	}
-	for i, warning := range c.Warnings {
-		if warning.Line != 5+i || !strings.Contains(warning.Problem, "joining is not supported by this release") {
-			t.Errorf("got %v", warning)
-		}
-	}
-	if config, err := c.NodeConfig(nodeconfig.ControlPlane); err != nil || config.ControlPlane.Schedulable {
-		t.Errorf("got %+v, %v", config, err)
-	}
 }
 
 func TestAddingANodeChangesNoOtherConfig(t *testing.T) {

@@ -29,10 +29,12 @@ func (l loader) checkPrograms(m machine, config nodeconfig.Config) {
 	if m.role != nodeconfig.ControlPlane && len(m.layers) > 1 {
 		return
 	}
-	pods := l.common.Components
-	for name, pod := range map[string]nodeconfig.Component{"apiServer": pods.APIServer, "controllerManager": pods.ControllerManager, "etcd": pods.Etcd} {
-		for flag, values := range pod.Args {
-			if slices.ContainsFunc(programs.FilesOf(flag, values), lacks) {
+	// The scheduler's pod has only the files that are carried for it, which its flags were checked against.
+	all := l.common.Components
+	pods := map[string]nodeconfig.Component{"apiServer": all.APIServer, "controllerManager": all.ControllerManager, "etcd": all.Etcd}
+	for _, name := range sortedKeys(pods) {
+		for _, flag := range sortedKeys(pods[name].Args) {
+			if slices.ContainsFunc(programs.FilesOf(flag, pods[name].Args[flag]), lacks) {
 				l.doc.Faultf("components."+name+".args."+flag, "%s, or with components.%s.files", programs.NotProvided, name)
 			}
 		}
@@ -59,8 +61,11 @@ func (l loader) lacks(m machine, file string) bool {
 		}
 	}
 	entries := l.imageEntries()
-	for name := range l.files {
-		entries[name] = "file"
+	// Only control planes get the components' files, and a machine without a name may be one.
+	if m.role == nodeconfig.ControlPlane || m.name == "" {
+		for name := range l.files {
+			entries[name] = "file"
+		}
 	}
 	for _, source := range sources {
 		if !addEntries(entries, source) {

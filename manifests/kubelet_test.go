@@ -140,7 +140,7 @@ func TestKubeletIsGivenOnlyLabelsThatItMaySet(t *testing.T) {
 	n.Config.Labels = map[string]string{"tier": "1", "notkubernetes.io/a": "2", "topology.kubernetes.io/zone": "z", "node.kubernetes.io/pool": "p"}
 	maps.Copy(n.Config.Labels, restricted)
 	expect(t, n, map[string]string{
-		"join.nodeRegistration.kubeletExtraArgs[1].value": "node.kubernetes.io/pool=p,notkubernetes.io/a=2,tier=1,topology.kubernetes.io/zone=z",
+		"init.nodeRegistration.kubeletExtraArgs[1].value": "node.kubernetes.io/pool=p,notkubernetes.io/a=2,tier=1,topology.kubernetes.io/zone=z",
 	})
 	if got := NodeLabels(n.Config); !maps.Equal(got, restricted) {
 		t.Errorf("left to the control plane: %v", got)

@@ -90,11 +90,9 @@ func expect(t *testing.T, n Node, want map[string]string) {
 
 func TestOneAddressEverywhere(t *testing.T) {
 	expect(t, testNode(t), map[string]string{
-		"init.localAPIEndpoint.advertiseAddress":              "192.0.2.21",
-		"init.nodeRegistration.kubeletExtraArgs":              "[{name: node-ip, value: 192.0.2.21}]",
-		"join.nodeRegistration.kubeletExtraArgs":              "[{name: node-ip, value: 192.0.2.21}]",
-		"join.controlPlane.localAPIEndpoint.advertiseAddress": "192.0.2.21",
-		"cluster.apiServer.certSANs":                          "[127.0.0.1, 192.0.2.21, ::1, api.example.com, k8s.example.com, localhost]",
+		"init.localAPIEndpoint.advertiseAddress": "192.0.2.21",
+		"init.nodeRegistration.kubeletExtraArgs": "[{name: node-ip, value: 192.0.2.21}]",
+		"cluster.apiServer.certSANs":             "[127.0.0.1, ::1, api.example.com, k8s.example.com, localhost]",
 	})
 }
 
@@ -197,11 +195,12 @@ func TestWorkerGetsOnlyWhatJoins(t *testing.T) {
 		t.Errorf("got %d files, and:\n%s", len(files), join)
 	}
 	expect(t, n, map[string]string{
-		"join.apiVersion":                    "kubeadm.k8s.io/v1beta4",
-		"join.discovery.file.kubeConfigPath": DiscoveryPath,
-		"join.nodeRegistration.taints":       "[]",
-		"join.patches.directory":             PatchesDir,
-		"kubelet.kubeReserved.cpu":           "80m",
+		"join.apiVersion":                        "kubeadm.k8s.io/v1beta4",
+		"join.discovery.file.kubeConfigPath":     DiscoveryPath,
+		"join.nodeRegistration.taints":           "[]",
+		"join.nodeRegistration.kubeletExtraArgs": "[{name: node-ip, value: 192.0.2.21}]",
+		"join.patches.directory":                 PatchesDir,
+		"kubelet.kubeReserved.cpu":               "80m",
 	})
 }
 

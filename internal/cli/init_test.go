@@ -54,7 +54,7 @@ func TestInitThenIgnition(t *testing.T) {
 		"init prod":                             "--profile: cilium-kpr",
 		"init prod --profile ../base.yaml":      "never overwrites",
 		"ignition":                              "--role control-plane",
-		"ignition --role worker":                "joining is not supported by this release",
+		"ignition --role worker":                "a worker would not know where",
 		"ignition --role operator":              "is not a role",
 		"ignition --role control-plane -f gone": "imgctl init",
 		"profiles show cilium-krp":              "did you mean cilium-kpr?",

@@ -30,13 +30,13 @@ func enterCluster(t *testing.T, text string, beside map[string]string) {
 }
 
 func TestValidateNeedsNoSecrets(t *testing.T) {
-	enterCluster(t, "proxy: {http: 'http://p', credentialsFile: secrets/proxy}\nnodes: {name: w, role: worker}\n", nil)
+	enterCluster(t, "proxy: {http: 'http://p', credentialsFile: secrets/proxy}\ncontrolPlane: {peers: [a, b]}\n", nil)
 	if err := os.RemoveAll("secrets"); err != nil {
 		t.Fatal(err)
 	}
 	var stdout, stderr strings.Builder
 	if code := Run(t.Context(), []string{"validate"}, &stdout, &stderr); code != 0 || stdout.String() != "cluster.yaml is valid\n" ||
-		!strings.Contains(stderr.String(), "warning: cluster.yaml:6: nodes[0].role: joining is not supported") {
+		!strings.Contains(stderr.String(), "warning: cluster.yaml:6: controlPlane.peers: etcd needs a majority") {
 		t.Errorf("exit %d: %s%s", code, &stdout, &stderr)
 	}
 	if schema, err := os.ReadFile("cluster.schema.json"); err != nil || string(schema) != expectExit(t, 0, "schema") {
@@ -78,7 +78,7 @@ func TestAConfigOverThePlatformsLimitHasAWayOut(t *testing.T) {
 		big + " --platform aws":   "aws takes 16384",
 		big + " --platform ec2":   "use one of aws, azure",
 		big + " --pointer a.ign":  "must be an https",
-		"ignition --pool big":     "a worker would never come up",
+		"ignition --pool big":     "a worker would not know where",
 		"ignition --node unknown": "there is no node",
 	} {
 		if got := expectExit(t, exitInvalid, line); !strings.Contains(got, want) {

@@ -64,7 +64,7 @@ func TestParseRefusesWithoutQuoting(t *testing.T) {
 		{`"prod"`, `"` + secret + `"`, "cluster: must be"},
 		{"control-plane", secret, "role: must be"},
 		{`"schedulable": true`, `"schedulable": "` + secret + `"`, "controlPlane.schedulable has the wrong type"},
-		{`"local"`, `"direct"`, "direct is not supported"},
+		{`"local"`, `"` + secret + `"`, "local or endpoint or direct"},
 		{`["192.0.2.21"]`, `[]`, "needs controlPlane.peers"},
 		{"192.0.2.21", "192.0.2.300", "peers[0]: must be one IP address"},
 		{"192.0.2.21", "0.0.0.0", "address of one machine"},
@@ -87,8 +87,9 @@ func TestParseRefusesWithoutQuoting(t *testing.T) {
 		{"10.96.0.0/12", "10.96.0.0/11", "from /12 to /28"},
 		{"cluster.local", secret, "dnsDomain"},
 		{"hostname", secret, "hostname or fqdn or mac"},
-		{"cilium", "flannel", "flannel is not supported"},
-		{`Replacement": true`, `Replacement": false`, "kube-proxy is not supported"},
+		{"cilium", "flannel", "flannel cannot replace"},
+		{"cilium", "calico", "calico is not supported"},
+		{`Replacement": true`, `Replacement": false`, "no Service would work"},
 		{"ntp.example.com", `a\n` + secret, "time.servers[0]"},
 	} {
 		_, err := Parse([]byte(strings.Replace(sample, c.from, c.to, 1)))

@@ -211,7 +211,7 @@ func TestDocumentedConfigs(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	examples := regexp.MustCompile("(?s)```yaml\n(.*?)```").FindAllSubmatch(page, -1)
+	examples := regexp.MustCompile("(?s)```yaml\n(variant:.*?)```").FindAllSubmatch(page, -1)
 	if len(examples) == 0 {
 		t.Fatal("the page has no example")
 	}

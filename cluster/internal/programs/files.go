@@ -9,12 +9,14 @@ import (
 
 const schedulerKubeconfig = "/etc/kubernetes/scheduler.conf"
 
-// CheckFile refuses the contents of a file that a program's flag names, where they would undo what
-// imgctl sets. It does not check a file against its whole format.
+// CheckFile refuses the contents of a file that a program's flag names, where they would stop it or
+// undo what imgctl sets. It does not check a file against its whole format.
 func CheckFile(program, flag string, data []byte) error {
 	switch {
 	case program == APIServer && flag == "authentication-config":
 		return checkAuthenticationConfig(data)
+	case program == APIServer && flag == "audit-policy-file":
+		return checkAuditPolicy(data)
 	case program == Scheduler && flag == "config":
 		var config struct{ ClientConnection struct{ Kubeconfig string } }
 		if yaml.Unmarshal(data, &config) != nil || config.ClientConnection.Kubeconfig != schedulerKubeconfig {

@@ -37,7 +37,9 @@ func (c Checker) checkProxyAddresses(f kubeProxyFields) {
 	if !isAddress(f.BindAddress) {
 		c.Doc.Faultf(c.Field+".bindAddress", "must be an IP address, such as 0.0.0.0")
 	}
-	for name, text := range map[string]string{"healthzBindAddress": f.HealthzBindAddress, "metricsBindAddress": f.MetricsBindAddress} {
+	listeners := map[string]string{"healthzBindAddress": f.HealthzBindAddress, "metricsBindAddress": f.MetricsBindAddress}
+	for _, name := range sortedKeys(listeners) {
+		text := listeners[name]
 		if _, err := netip.ParseAddrPort(text); err != nil && !isAddress(text) {
 			c.Doc.Faultf(c.Field+"."+name, "must be an IP address, with or without a port, such as 0.0.0.0 or 127.0.0.1:10249")
 		}

@@ -23,21 +23,11 @@ func (c checker) swap(config types.Config) {
 	if c.node.AllowsSwap {
 		return
 	}
-	before := len(c.Faults)
-	for _, fs := range config.Storage.Filesystems {
-		if fs.Format != nil && *fs.Format == "swap" {
-			c.failAt(setting{atFilesystem, fs.Device, ""}, swapStopsKubelet)
-		}
-	}
-	// Their units would only repeat the fault.
-	if len(c.Faults) > before {
-		return
-	}
 	off := map[string]bool{}
 	for _, unit := range config.Systemd.Units {
 		off[unit.Name] = isOff(unit)
 		if path.Ext(unit.Name) == ".swap" && !isOff(unit) && util.NotEmpty(unit.Contents) {
-			c.failAt(setting{atUnit, unit.Name, ""}, swapStopsKubelet)
+			c.failAt(swapSetting(unit, config.Storage.Filesystems), swapStopsKubelet)
 		}
 	}
 	for _, file := range config.Storage.Files {
@@ -46,6 +36,16 @@ func (c checker) swap(config types.Config) {
 			c.failAt(setting{atEntry, file.Path, ""}, swapStopsKubelet)
 		}
 	}
+}
+
+// swapSetting prefers the filesystem that a unit turns on, since with_mount_unit's has no line of its own.
+func swapSetting(unit types.Unit, filesystems []types.Filesystem) setting {
+	for _, fs := range filesystems {
+		if strings.Contains(*unit.Contents+"\n", "What="+fs.Device+"\n") {
+			return setting{atFilesystem, fs.Device, ""}
+		}
+	}
+	return setting{atUnit, unit.Name, ""}
 }
 
 func listsSwap(fstab types.Resource) bool {
