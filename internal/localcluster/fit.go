@@ -2,8 +2,10 @@ package localcluster
 
 import (
 	"fmt"
+	"net"
 	"net/netip"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/imgctl/imgctl/cluster"
@@ -15,37 +17,58 @@ type misfitError struct{ error }
 
 func (misfitError) InvalidInput() {}
 
-// CheckFit refuses a cluster whose control plane would wait for ever in the machine, because its
-// settings describe another site.
-func CheckFit(settings *cluster.Cluster, machine vm.Config) error {
-	config, err := settings.Resolve(cluster.Selector{Role: nodeconfig.ControlPlane})
-	if err != nil {
-		return err
-	}
-	address, network := machine.Address(), config.Network
+// CheckFit refuses a cluster whose nodes would wait for ever in the machines, because its settings
+// describe another site.
+func (p *Plan) CheckFit(settings *cluster.Cluster) error {
 	var misfits []string
-	for _, rule := range []struct {
-		broken bool
-		reason string
-	}{
-		{
-			slices.ContainsFunc(config.ControlPlane.Peers, func(peer string) bool { return peer != address.String() }),
-			"controlPlane.peers or nodes names another machine",
-		},
-		{
-			len(network.NodeCIDRs) > 0 && !slices.ContainsFunc(network.NodeCIDRs, func(cidr netip.Prefix) bool { return cidr.Contains(address) }),
-			"network.nodeCIDRs does not hold that address",
-		},
-		{slices.ContainsFunc(network.ServiceCIDRs, func(cidr netip.Prefix) bool { return cidr.Addr().Is6() }), "network.serviceCIDRs needs IPv6"},
-		{config.Time.WaitForSync && (machine.Offline || !vm.HasKVM()), "time.waitForSync waits for a server that the machine cannot use"},
-	} {
-		if rule.broken {
-			misfits = append(misfits, rule.reason)
+	for _, m := range p.Machines {
+		config, err := settings.Resolve(cluster.Selector{Role: m.Role})
+		if err != nil {
+			return err
+		}
+		for _, reason := range p.misfits(m, config) {
+			if !slices.Contains(misfits, reason) {
+				misfits = append(misfits, reason)
+			}
 		}
 	}
 	if len(misfits) == 0 {
 		return nil
 	}
-	return misfitError{fmt.Errorf("%s cannot come up in a local machine, whose only address is %s:\n  %s\nTo try its image with throwaway settings, use --profile",
-		settings.Path, address, strings.Join(misfits, "\n  "))}
+	site := fmt.Sprintf("a local machine, whose only address is %s", p.Machines[0].Address())
+	if len(p.Machines) > 1 {
+		site = fmt.Sprintf("local machines, whose addresses are %s to %s", p.Machines[0].Address(), p.Machines[len(p.Machines)-1].Address())
+	}
+	return misfitError{fmt.Errorf("%s cannot come up in %s:\n  %s\nTo try its image with throwaway settings, use --profile",
+		settings.Path, site, strings.Join(misfits, "\n  "))}
+}
+
+func (p *Plan) misfits(m Machine, config nodeconfig.Config) (reasons []string) {
+	network, controlPlane, peers := config.Network, config.ControlPlane, p.peers()
+	wantedPeers := "[" + strings.Join(peers, ", ") + "]"
+	foreignPeer := slices.ContainsFunc(controlPlane.Peers, func(peer string) bool { return !slices.Contains(peers, peer) })
+	localEndpoint := slices.ContainsFunc(peers, func(peer string) bool {
+		return controlPlane.Endpoint == net.JoinHostPort(peer, strconv.Itoa(apiServerPort))
+	})
+	for _, rule := range []struct {
+		broken bool
+		reason string
+	}{
+		{foreignPeer, "controlPlane.peers or nodes names another machine; the control planes are " + wantedPeers},
+		{!foreignPeer && len(p.Machines) > 1 && len(controlPlane.Peers) != len(peers), "controlPlane.peers must be " + wantedPeers},
+		{controlPlane.Discovery.DNS != "", "controlPlane.discovery needs a DNS name for the control planes"},
+		{controlPlane.ManualBootstrap, "controlPlane.bootstrap waits for an operator"},
+		{controlPlane.NodeAccess == nodeconfig.AccessEndpoint && !localEndpoint, "controlPlane.nodeAccess sends the nodes to an endpoint that is not among them"},
+		{
+			len(network.NodeCIDRs) > 0 && !slices.ContainsFunc(network.NodeCIDRs, func(cidr netip.Prefix) bool { return cidr.Contains(m.Address()) }),
+			"network.nodeCIDRs does not hold " + m.Address().String(),
+		},
+		{slices.ContainsFunc(network.ServiceCIDRs, func(cidr netip.Prefix) bool { return cidr.Addr().Is6() }), "network.serviceCIDRs needs IPv6"},
+		{config.Time.WaitForSync && (m.Offline || !vm.HasKVM()), "time.waitForSync waits for a server that the machine cannot use"},
+	} {
+		if rule.broken {
+			reasons = append(reasons, rule.reason)
+		}
+	}
+	return reasons
 }

@@ -25,7 +25,7 @@ const (
 // fatalMessages are what a node says on its console when it will never serve its API.
 var fatalMessages = []string{"imgctl: this machine cannot boot", "imgctl: this node's config", "imgctl: this node has no config", "Kernel panic"}
 
-// Node is the running machine of a one-node cluster.
+// Node is a running machine.
 type Node struct {
 	*vm.Machine
 	client *nodeapi.Client
@@ -34,6 +34,10 @@ type Node struct {
 
 // Credentials returns the control plane's Ignition config and the operator's credential.
 func Credentials(clusterFile string) (ignition []byte, operator pki.Credential, err error) {
+	return credentials(clusterFile, nodeconfig.ControlPlane)
+}
+
+func credentials(clusterFile string, role nodeconfig.Role) (ignition []byte, operator pki.Credential, err error) {
 	settings, err := cluster.Load(clusterFile)
 	if err != nil {
 		return nil, operator, err
@@ -45,7 +49,7 @@ func Credentials(clusterFile string) (ignition []byte, operator pki.Credential, 
 	if operator, err = secrets.Operator(); err != nil {
 		return nil, operator, err
 	}
-	ignition, err = settings.Ignition(secrets, cluster.Selector{Role: nodeconfig.ControlPlane})
+	ignition, err = settings.Ignition(secrets, cluster.Selector{Role: role})
 	return ignition, operator, err
 }
 
@@ -72,8 +76,19 @@ func Start(ctx context.Context, host vm.Host, config vm.Config, operator pki.Cre
 	return node, nil
 }
 
+// Wait waits until the machine has ended, and says why.
+func (n *Node) Wait() error {
+	<-n.Done()
+	return n.Err()
+}
+
 // WaitReady waits until the node has passed every step, and returns an administrator's kubeconfig.
 func (n *Node) WaitReady(ctx context.Context) ([]byte, error) {
+	return n.waitReady(ctx, n.Addr(apiServerPort))
+}
+
+// waitReady gets a kubeconfig for the API server at an address, unless that is empty.
+func (n *Node) waitReady(ctx context.Context, server string) ([]byte, error) {
 	state := "it has not answered yet"
 	for {
 		select {
@@ -85,9 +100,9 @@ func (n *Node) WaitReady(ctx context.Context) ([]byte, error) {
 			return nil, fmt.Errorf("the node gave up: %s", line)
 		case <-time.After(pollInterval):
 		}
-		status, kubeconfig, err := n.ask(ctx)
+		status, kubeconfig, err := n.ask(ctx, server)
 		switch {
-		case kubeconfig != nil:
+		case err == nil && status.Ready:
 			return kubeconfig, nil
 		case status.Stuck:
 			return nil, fmt.Errorf("the node is stuck at step %s: %s", status.Step, status.LastError)
@@ -99,11 +114,11 @@ func (n *Node) WaitReady(ctx context.Context) ([]byte, error) {
 	}
 }
 
-func (n *Node) ask(ctx context.Context) (status nodeapi.Status, kubeconfig []byte, err error) {
+func (n *Node) ask(ctx context.Context, server string) (status nodeapi.Status, kubeconfig []byte, err error) {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
-	if status, err = n.client.Status(ctx); err == nil && status.Ready {
-		kubeconfig, err = n.client.Kubeconfig(ctx, "https://"+n.Addr(apiServerPort))
+	if status, err = n.client.Status(ctx); err == nil && status.Ready && server != "" {
+		kubeconfig, err = n.client.Kubeconfig(ctx, "https://"+server)
 	}
 	return status, kubeconfig, err
 }
