@@ -9,6 +9,8 @@ import (
 	"fmt"
 	"strings"
 	"time"
+
+	corev1 "k8s.io/api/core/v1"
 )
 
 // DefaultTimeout leaves room for an emulated machine, whose first pod takes many minutes to start.
@@ -70,6 +72,7 @@ type run struct {
 	options Options
 	current string
 
+	nodes      []corev1.Node
 	probeImage string
 	namespace  string
 	service    serviceAddress
@@ -105,6 +108,7 @@ func runChecks(parent context.Context, api *client, options Options) (results []
 		{"dns", r.dns, false},
 		{"cluster-ip", r.clusterIP, false},
 		{"node-port", r.nodePort, false},
+		{"cross-node", r.crossNode, false},
 		{"network-policy", r.networkPolicy, false},
 	} {
 		result := Result{Name: c.name, Outcome: Skipped, Detail: "needs the " + blocker + " check to pass"}

@@ -19,6 +19,8 @@ type cluster struct {
 	// Whether each port is reachable without and with the policy.
 	open, guarded [2]string
 	dns           string
+	// across is what the second node's sink makes of the first's source.
+	across string
 
 	policy    int
 	namespace bool
@@ -33,11 +35,27 @@ func healthy() *cluster {
 				"status": {"conditions": [{"type": "Ready", "status": "True"}]}}]}`,
 			"configmaps/cilium-config": `{"data": {"kube-proxy-replacement": "true"}}`,
 			"services/server":          `{"spec": {"clusterIP": "10.96.0.7", "ports": [{"port": 8080, "nodePort": 30080}]}}`,
+			"v1/daemonsets":            `{}`,
 			"v1/pods":                  `{}`,
 			"pods/server":              running,
 			"pods/client":              running,
 		},
 	}
+}
+
+func (c *cluster) addWorker(across string) {
+	c.across = across
+	c.answers["nodes"] = strings.TrimSuffix(c.answers["nodes"], "]}") +
+		`, {"metadata": {"name": "w1"}, "status": {"conditions": [{"type": "Ready", "status": "True"}]}}]}`
+	for i := range 2 {
+		c.answers[sourceName(i)] = fmt.Sprintf(`{"status": {"podIP": "fd00::%d", "containerStatuses": [{"ready": true}]}}`, i+1)
+		c.answers[sinkName(i)] = c.answers["pods/client"]
+	}
+}
+
+func (c *cluster) runFlannel(beside string) {
+	c.guarded[1] = "ok"
+	c.answers["v1/daemonsets"] = `{"items": [{"spec": {"template": {"spec": {"containers": [{"name": "kube-flannel"}, {"name": "` + beside + `"}]}}}}]}`
 }
 
 func (c *cluster) RoundTrip(r *http.Request) (*http.Response, error) {
@@ -54,6 +72,10 @@ func (c *cluster) RoundTrip(r *http.Request) (*http.Response, error) {
 		c.policy = 1
 	case call == "DELETE guard":
 		c.policy = 0
+	case strings.HasSuffix(r.URL.Path, "sink-0/log"):
+		_, _ = w.WriteString("[fd00::2]:8080=ok\t\n")
+	case strings.HasSuffix(r.URL.Path, "sink-1/log"):
+		_, _ = w.WriteString("[fd00::1]:8080=" + c.across + "\t\n")
 	case call == "GET log":
 		_, _ = fmt.Fprintf(w, "dns=%s\tnode-port=ok\tguarded=%s\topen=%s\n", c.dns, c.guarded[c.policy], c.open[c.policy])
 	case r.Method == http.MethodGet:
@@ -78,22 +100,28 @@ func TestRun(t *testing.T) {
 		// outcomes has the first letter of each check's outcome.
 		outcomes, detail string
 	}{
-		"healthy":        {func(*cluster) {}, "ppppppp", "port 30080"},
-		"no replacement": {func(c *cluster) { delete(c.answers, "configmaps/cilium-config") }, "psppppp", "does not replace"},
-		"kube-proxy":     {func(c *cluster) { c.answers["daemonsets/kube-proxy"] = "{}" }, "pfppppp", "DaemonSet"},
-		"no DNS":         {func(c *cluster) { c.dns = "NXDOMAIN" }, "pppfppp", "resolve a Service's name: NXDOMAIN"},
-		"policy ignored": {func(c *cluster) { c.guarded[1] = "ok" }, "ppppppf", "still reaches"},
-		"all blocked":    {func(c *cluster) { c.open[1] = "no answer" }, "ppppppf", "that the policy allows"},
-		"never open":     {func(c *cluster) { c.guarded[0] = "refused" }, "ppppppf", "even without a policy: refused"},
+		"healthy":             {func(*cluster) {}, "ppppppsp", "port 30080"},
+		"no replacement":      {func(c *cluster) { delete(c.answers, "configmaps/cilium-config") }, "psppppsp", "does not replace"},
+		"kube-proxy":          {func(c *cluster) { c.answers["daemonsets/kube-proxy"] = "{}" }, "pfppppsp", "DaemonSet"},
+		"no DNS":              {func(c *cluster) { c.dns = "NXDOMAIN" }, "pppfppsp", "resolve a Service's name: NXDOMAIN"},
+		"policy ignored":      {func(c *cluster) { c.guarded[1] = "ok" }, "ppppppsf", "still reaches"},
+		"all blocked":         {func(c *cluster) { c.open[1] = "no answer" }, "ppppppsf", "that the policy allows"},
+		"never open":          {func(c *cluster) { c.guarded[0] = "refused" }, "ppppppsf", "even without a policy: refused"},
+		"two nodes":           {func(c *cluster) { c.addWorker("ok") }, "pppppppp", "over 2 paths"},
+		"small MTU":           {func(c *cluster) { c.addWorker("small") }, "ppppppfp", "from a pod on cp1 do not reach one on w1"},
+		"no overlay":          {func(c *cluster) { c.addWorker("none") }, "ppppppfp", "on w1 cannot reach one on cp1"},
+		"silent sink":         {func(c *cluster) { c.addWorker("") }, "ppppppfp", "has not finished a round"},
+		"bare Flannel":        {func(c *cluster) { c.runFlannel("kube-proxy") }, "ppppppss", "Flannel enforces no"},
+		"Flannel with policy": {func(c *cluster) { c.runFlannel("kube-network-policies") }, "ppppppsf", "still reaches"},
 		"node not ready": {func(c *cluster) {
 			c.answers["nodes"] = strings.Replace(c.answers["nodes"], `"True"`, `"False", "message": "no CNI"`, 1)
-		}, "fssssss", "cp1 is not Ready: no CNI"},
+		}, "fsssssss", "cp1 is not Ready: no CNI"},
 		"no probe image": {func(c *cluster) {
 			c.answers["nodes"] = strings.Replace(c.answers["nodes"], "probe-image", "other", 1)
-		}, "ppfssss", "imgctl/probe-image"},
+		}, "ppfsssss", "imgctl/probe-image"},
 		"pod has no network": {func(c *cluster) {
 			c.answers["pods/client"], c.answers["events"] = "{}", `{"items": [{"message": "no sandbox"}]}`
-		}, "ppfssss", "pod client has not started: no sandbox"},
+		}, "ppfsssss", "pod client has not started: no sandbox"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			synctest.Test(t, func(t *testing.T) {
@@ -130,7 +158,7 @@ func TestInterruptionDeletesTheNamespace(t *testing.T) {
 
 func TestScriptsSurviveTheKubeletsExpansion(t *testing.T) {
 	pod := newClientPod("probe:1", serviceAddress{})
-	scripts := clientScript + serverScript
+	scripts := clientScript + serverScript + sourceScript + sinkScript
 	if strings.Contains(scripts, "$$") {
 		t.Error("the kubelet would turn $$ into $")
 	}

@@ -14,13 +14,12 @@ import (
 )
 
 func (r *run) nodesReady(ctx context.Context) (string, error) {
-	var count int
 	err := r.eventually(ctx, func() error {
 		nodes, err := get[corev1.NodeList](ctx, r.api, "/api/v1/nodes")
 		if err != nil {
 			return err
 		}
-		if count = len(nodes.Items); count == 0 {
+		if r.nodes = nodes.Items; len(r.nodes) == 0 {
 			return errors.New("no node has registered")
 		}
 		for _, node := range nodes.Items {
@@ -31,7 +30,7 @@ func (r *run) nodesReady(ctx context.Context) (string, error) {
 		}
 		return nil
 	})
-	return fmt.Sprintf("%d of %d Ready", count, count), err
+	return fmt.Sprintf("%d of %d Ready", len(r.nodes), len(r.nodes)), err
 }
 
 func nodeReady(node corev1.Node) error {

@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/intstr"
 )
 
-// Pods are slow to start on a slow machine, so two serve every check. The server answers on two
+// Pods are slow to start on a slow machine, so two serve all checks but cross-node. The server answers on two
 // ports, and the client logs over and over what it can reach.
 const (
 	serverName = "server"
@@ -79,7 +79,7 @@ func newPod(name, image, script string, env ...corev1.EnvVar) *corev1.Pod {
 				RunAsUser:      new(int64(65534)),
 				SeccompProfile: &corev1.SeccompProfile{Type: corev1.SeccompProfileTypeRuntimeDefault},
 			},
-			Tolerations:                   []corev1.Toleration{{Key: "node-role.kubernetes.io/control-plane", Operator: corev1.TolerationOpExists}},
+			Tolerations:                   []corev1.Toleration{{Operator: corev1.TolerationOpExists}},
 			AutomountServiceAccountToken:  new(false),
 			EnableServiceLinks:            new(false),
 			TerminationGracePeriodSeconds: new(int64(1)),

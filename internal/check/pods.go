@@ -37,7 +37,7 @@ func (r *run) startPods(ctx context.Context) (string, error) {
 	}
 	return "a server and a client run in " + r.namespace, r.eventually(ctx, func() error {
 		for _, pod := range pods {
-			if err := r.podRuns(ctx, pod.Name); err != nil {
+			if _, err := r.runningPod(ctx, pod.Name); err != nil {
 				return err
 			}
 		}
@@ -60,24 +60,24 @@ func (r *run) createService(ctx context.Context) error {
 	})
 }
 
-func (r *run) podRuns(ctx context.Context, name string) error {
+func (r *run) runningPod(ctx context.Context, name string) (corev1.Pod, error) {
 	pod, err := get[corev1.Pod](ctx, r.api, r.path("/pods/"+name))
 	if err != nil {
-		return err
+		return pod, err
 	}
 	reason := "no event says why"
 	for _, container := range pod.Status.ContainerStatuses {
 		if container.Ready {
-			return nil
+			return pod, nil
 		}
 		if end := cmp.Or(container.State.Terminated, container.LastTerminationState.Terminated); end != nil {
-			return fmt.Errorf("pod %s exited with %d: %s", name, end.ExitCode, strings.TrimSpace(end.Message))
+			return pod, fmt.Errorf("pod %s exited with %d: %s", name, end.ExitCode, strings.TrimSpace(end.Message))
 		}
 		if container.State.Waiting != nil {
 			reason = container.State.Waiting.Reason
 		}
 	}
-	return fmt.Errorf("pod %s has not started: %s", name, cmp.Or(r.lastWarning(ctx, name), reason))
+	return pod, fmt.Errorf("pod %s has not started: %s", name, cmp.Or(r.lastWarning(ctx, name), reason))
 }
 
 // lastWarning finds what only events tell, such as why a pod got no network or no node.

@@ -1,6 +1,7 @@
 package check
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -8,7 +9,7 @@ import (
 	"strings"
 )
 
-// round is one line of the client's log: for each probe, "ok" or the reason why not.
+// round is one line of a pod's log: for each probe, "ok" or the reason why not.
 type round map[string]string
 
 func parseRound(line string) round {
@@ -30,16 +31,20 @@ func (r round) need(probe, what string) error {
 	return fmt.Errorf("a pod cannot %s: %s", what, r[probe])
 }
 
+func (r *run) latestRound(ctx context.Context, pod string) (round, error) {
+	line, err := r.api.call(ctx, http.MethodGet, r.path("/pods/"+pod+"/log?tailLines=1"), nil)
+	return parseRound(string(line)), err
+}
+
 // await waits for the client's latest round to satisfy judge.
 func (r *run) await(ctx context.Context, judge func(round) error) error {
 	ctx, cancel := context.WithTimeout(ctx, r.options.Timeout/probeShare)
 	defer cancel()
 	return r.eventually(ctx, func() error {
-		line, err := r.api.call(ctx, http.MethodGet, r.path("/pods/"+clientName+"/log?tailLines=1"), nil)
+		latest, err := r.latestRound(ctx, clientName)
 		if err != nil {
 			return err
 		}
-		latest := parseRound(string(line))
 		if latest["open"] == "" {
 			return errors.New("the client pod has not finished a round")
 		}
@@ -66,6 +71,9 @@ func (r *run) nodePort(ctx context.Context) (string, error) {
 // networkPolicy passes only if the guarded port is closed while the policy exists, and open before
 // and after, so that neither a broken network nor a dead server can pass for enforcement.
 func (r *run) networkPolicy(ctx context.Context) (string, error) {
+	if bare, err := r.hasBareFlannel(ctx); err != nil || bare {
+		return "", cmp.Or[error](err, skip("Flannel enforces no network policy, and no policy controller runs"))
+	}
 	policies := "/apis/networking.k8s.io/v1/namespaces/" + r.namespace + "/networkpolicies"
 	reachable := func(when string) error {
 		return r.await(ctx, func(latest round) error { return latest.need("guarded", "reach the server "+when) })
