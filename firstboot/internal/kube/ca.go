@@ -47,9 +47,18 @@ func loadCA(root host.Root, name, dir string) (CA, error) {
 
 // SignAdmin returns, as DER, a client certificate that makes the key's holder an administrator.
 func (ca CA) SignAdmin(user string, key crypto.PublicKey) ([]byte, error) {
+	return ca.signClient(user, adminGroup, key)
+}
+
+// SignKubelet returns, as DER, a client certificate that makes the key's holder the kubelet of a node.
+func (ca CA) SignKubelet(node string, key crypto.PublicKey) ([]byte, error) {
+	return ca.signClient(nodeUser(node), nodesGroup, key)
+}
+
+func (ca CA) signClient(user, group string, key crypto.PublicKey) ([]byte, error) {
 	now := time.Now()
 	return x509.CreateCertificate(rand.Reader, &x509.Certificate{
-		Subject:     pkix.Name{CommonName: user, Organization: []string{adminGroup}},
+		Subject:     pkix.Name{CommonName: user, Organization: []string{group}},
 		NotBefore:   now.Add(-backdate),
 		NotAfter:    now.Add(validity),
 		KeyUsage:    x509.KeyUsageDigitalSignature,

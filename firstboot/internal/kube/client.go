@@ -20,10 +20,16 @@ import (
 const (
 	callTimeout = time.Minute
 	maxAnswer   = 8 << 20
+	// idleConnections spares a burst of calls a handshake each.
+	idleConnections = 16
 )
 
-// ErrNotFound is the API server's 404.
-var ErrNotFound = errors.New("not found")
+var (
+	// ErrNotFound is the API server's 404.
+	ErrNotFound = errors.New("not found")
+	// ErrConflict is its 409: the object exists already, or has changed since it was read.
+	ErrConflict = errors.New("conflict")
+)
 
 // Client calls one API server as an administrator.
 type Client struct {
@@ -45,7 +51,8 @@ func Transport(ca CA) (http.RoundTripper, error) {
 	roots := x509.NewCertPool()
 	roots.AddCert(ca.Certificate)
 	return &http.Transport{
-		IdleConnTimeout: 30 * time.Second,
+		IdleConnTimeout:     30 * time.Second,
+		MaxIdleConnsPerHost: idleConnections,
 		TLSClientConfig: &tls.Config{
 			MinVersion:   tls.VersionTLS13,
 			RootCAs:      roots,
@@ -103,31 +110,44 @@ func (c *Client) Delete(ctx context.Context, path string) error {
 	return nil
 }
 
-func (c *Client) call(ctx context.Context, method, path, contentType string, body []byte) ([]byte, error) {
+func (c *Client) call(ctx context.Context, method, path, contentType string, body []byte) (data []byte, err error) {
+	header := http.Header{}
+	if contentType != "" {
+		header.Set("Content-Type", contentType)
+	}
+	err = c.stream(ctx, method, path, header, body, func(answer io.Reader) error {
+		data, err = io.ReadAll(io.LimitReader(answer, maxAnswer))
+		return err
+	})
+	return data, err
+}
+
+func (c *Client) stream(ctx context.Context, method, path string, header http.Header, body []byte, read func(io.Reader) error) error {
 	ctx, cancel := context.WithTimeout(ctx, callTimeout)
 	defer cancel()
 	req, err := http.NewRequestWithContext(ctx, method, c.url+path, bytes.NewReader(body))
 	if err != nil {
-		return nil, err
+		return err
 	}
-	if contentType != "" {
-		req.Header.Set("Content-Type", contentType)
-	}
+	req.Header = header
 	resp, err := c.http.Do(req)
 	if err != nil {
-		return nil, errors.Unwrap(err)
+		return errors.Unwrap(err)
 	}
 	defer func() { _ = resp.Body.Close() }()
+	if resp.StatusCode < http.StatusMultipleChoices {
+		return read(resp.Body)
+	}
 	data, err := io.ReadAll(io.LimitReader(resp.Body, maxAnswer))
 	switch {
 	case err != nil:
-		return nil, err
+		return err
 	case resp.StatusCode == http.StatusNotFound:
-		return nil, fmt.Errorf("%s %s: %w", method, path, ErrNotFound)
-	case resp.StatusCode >= http.StatusMultipleChoices:
-		return nil, fmt.Errorf("%s %s: %s: %s", method, path, resp.Status, reason(data))
+		return fmt.Errorf("%s %s: %w", method, path, ErrNotFound)
+	case resp.StatusCode == http.StatusConflict:
+		return fmt.Errorf("%s %s: %w: %s", method, path, ErrConflict, reason(data))
 	}
-	return data, nil
+	return fmt.Errorf("%s %s: %s: %s", method, path, resp.Status, reason(data))
 }
 
 // reason takes the message from a Status, or the first failed check from a health report.

@@ -3,7 +3,6 @@ package kube
 import (
 	"cmp"
 	"fmt"
-	"net/netip"
 	"slices"
 
 	"github.com/imgctl/imgctl/firstboot/internal/host"
@@ -16,7 +15,9 @@ type Object struct {
 
 // Metadata is an object's metadata.
 type Metadata struct {
-	Name string `json:"name,omitempty"`
+	Name      string `json:"name,omitempty"`
+	Namespace string `json:"namespace,omitempty"`
+	UID       string `json:"uid,omitempty"`
 	// ResourceVersion makes a patch fail if the object has changed since it was read.
 	ResourceVersion string            `json:"resourceVersion,omitempty"`
 	Labels          map[string]string `json:"labels,omitempty"`
@@ -26,44 +27,6 @@ type Metadata struct {
 // List is a list of objects.
 type List[T any] struct {
 	Items []T `json:"items"`
-}
-
-// Node is a Node.
-type Node struct {
-	Status struct {
-		Addresses  []struct{ Address string }               `json:"addresses"`
-		Conditions []struct{ Type, Status, Message string } `json:"conditions"`
-		NodeInfo   struct {
-			BootID string `json:"bootID"`
-		} `json:"nodeInfo"`
-	} `json:"status"`
-}
-
-// NotReady says why the node is not ready in the given boot, or returns "". After a reboot, the
-// Node still shows what the kubelet said before it.
-func (n Node) NotReady(bootID string) string {
-	if n.Status.NodeInfo.BootID == bootID {
-		for _, condition := range n.Status.Conditions {
-			if condition.Type != "Ready" {
-				continue
-			}
-			if condition.Status == "True" {
-				return ""
-			}
-			return cmp.Or(condition.Message, "the kubelet gives no reason")
-		}
-	}
-	return "the kubelet has not reported since this boot"
-}
-
-// Shows reports whether the node lists all of addrs.
-func (n Node) Shows(addrs []netip.Addr) bool {
-	for _, addr := range addrs {
-		if !slices.Contains(n.Status.Addresses, struct{ Address string }{addr.String()}) {
-			return false
-		}
-	}
-	return true
 }
 
 // Pod is a Pod.

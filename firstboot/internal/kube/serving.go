@@ -9,6 +9,7 @@ import (
 	"net/netip"
 	"net/url"
 	"slices"
+	"strings"
 )
 
 const (
@@ -42,13 +43,24 @@ type requestCondition struct {
 
 // ServingRequests returns the undecided requests for a serving certificate that a node has made.
 func (c *Client) ServingRequests(ctx context.Context, node string) ([]SigningRequest, error) {
+	requests, err := c.PendingServingRequests(ctx)
+	return slices.DeleteFunc(requests, func(r SigningRequest) bool { return !r.madeBy(node) }), err
+}
+
+// PendingServingRequests returns the undecided requests for a serving certificate that nodes have made.
+func (c *Client) PendingServingRequests(ctx context.Context) (pending []SigningRequest, err error) {
 	// Version 0 is answered from the API server's memory.
 	query := url.Values{"fieldSelector": {"spec.signerName=" + servingSigner}, "resourceVersion": {"0"}}
-	list, err := Get[List[SigningRequest]](ctx, c, requestsPath+"?"+query.Encode())
-	return slices.DeleteFunc(list.Items, func(r SigningRequest) bool {
-		return len(r.Status.Conditions) > 0 || !r.madeBy(node)
-	}), err
+	err = Each(ctx, c, requestsPath+"?"+query.Encode(), func(r SigningRequest) {
+		if len(r.Status.Conditions) == 0 && r.madeBy(r.Node()) {
+			pending = append(pending, r)
+		}
+	})
+	return pending, err
 }
+
+// Node returns the name of the node that made the request.
+func (r SigningRequest) Node() string { return strings.TrimPrefix(r.Spec.Username, nodeUser("")) }
 
 func nodeUser(node string) string { return "system:node:" + node }
 
@@ -97,7 +109,7 @@ func (r SigningRequest) CheckServing(node string, addrs []netip.Addr) error {
 func (c *Client) Approve(ctx context.Context, r SigningRequest) error {
 	patch := SigningRequest{Metadata: Metadata{ResourceVersion: r.Metadata.ResourceVersion}}
 	patch.Status.Conditions = []requestCondition{{
-		Type: "Approved", Status: "True", Reason: "OwnNameAndAddresses", Message: "Approved by the node's firstbootd",
+		Type: "Approved", Status: "True", Reason: "OwnNameAndAddresses", Message: "Approved by firstbootd",
 	}}
 	return c.merge(ctx, requestsPath+"/"+url.PathEscape(r.Metadata.Name)+"/approval", patch)
 }

@@ -1,0 +1,91 @@
+package control
+
+import (
+	"crypto/rsa"
+	"crypto/x509"
+	"encoding/pem"
+	"errors"
+
+	"github.com/imgctl/imgctl/firstboot/internal/kube"
+	"github.com/imgctl/imgctl/internal/nodeapi"
+	"github.com/imgctl/imgctl/internal/pki"
+)
+
+// EncryptionKeyPath holds the key of the Secrets in etcd.
+const EncryptionKeyPath = "/var/lib/imgctl/encryption.key"
+
+const minRSABits = 2048
+
+// SharedKeyPaths lists the files that are the same on all control planes: those in Admission.Keys.
+var SharedKeyPaths = []string{
+	kube.PKIDir + "/ca.crt", kube.PKIDir + "/ca.key",
+	kube.PKIDir + "/front-proxy-ca.crt", kube.PKIDir + "/front-proxy-ca.key",
+	kube.PKIDir + "/etcd/ca.crt", kube.PKIDir + "/etcd/ca.key",
+	kube.PKIDir + "/sa.pub", kube.PKIDir + "/sa.key",
+	EncryptionKeyPath,
+}
+
+// admission returns what the applicant gets if it is admitted.
+func (c session) admission(a applicant) (nodeapi.Admission, error) {
+	ca, err := kube.LoadCA(c.node.Root)
+	if err != nil {
+		return nodeapi.Admission{}, lostKey(err)
+	}
+	admission := nodeapi.Admission{ClusterID: c.cluster.ID, Founder: c.cluster.Founder, Record: a.record, CA: certificatePEM(ca.Certificate.Raw)}
+	switch {
+	case a.Role == pki.ControlPlane:
+		admission.Keys, err = c.sharedKeys()
+	// A member that only reports a change keeps the certificate that it has.
+	case a.request.CSR != "" || a.request.ClusterID == "":
+		admission.Kubelet, err = kubeletCertificate(ca, a.request)
+	}
+	return admission, err
+}
+
+func (c session) sharedKeys() (map[string][]byte, error) {
+	keys := map[string][]byte{}
+	for _, path := range SharedKeyPaths {
+		data, err := c.node.Root.ReadFile(path)
+		if err != nil {
+			return nil, lostKey(err)
+		}
+		keys[path] = data
+	}
+	return keys, nil
+}
+
+func lostKey(err error) error {
+	return refuse(nodeapi.CodeInternal, "the control plane cannot read its keys: %v; copy them from another control plane", err)
+}
+
+// kubeletCertificate takes nothing but the key from the request's CSR.
+func kubeletCertificate(ca kube.CA, request nodeapi.JoinRequest) (string, error) {
+	csr, err := parseCSR(request.CSR)
+	if err != nil {
+		return "", refuse(nodeapi.CodeInvalid, "the kubelet's certificate request is not valid: %v", err)
+	}
+	der, err := ca.SignKubelet(request.Name, csr.PublicKey)
+	if err != nil {
+		return "", refuse(nodeapi.CodeInternal, "sign the kubelet's certificate: %v", err)
+	}
+	return certificatePEM(der), nil
+}
+
+func parseCSR(text string) (*x509.CertificateRequest, error) {
+	block, _ := pem.Decode([]byte(text))
+	if block == nil {
+		return nil, errors.New("it is not PEM")
+	}
+	csr, err := x509.ParseCertificateRequest(block.Bytes)
+	if err != nil {
+		return nil, err
+	}
+	if key, isRSA := csr.PublicKey.(*rsa.PublicKey); isRSA && key.N.BitLen() < minRSABits {
+		return nil, errors.New("its RSA key is too short")
+	}
+	return csr, csr.CheckSignature()
+}
+
+func certificatePEM(der []byte) string {
+	return string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}))
+}

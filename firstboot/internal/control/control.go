@@ -1,0 +1,118 @@
+// Package control is what a control plane does for its cluster: it admits machines, keeps them
+// informed, carries out the operator's orders, and tends their Nodes.
+package control
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/netip"
+	"sync"
+
+	"github.com/imgctl/imgctl/firstboot/internal/control/ledger"
+	"github.com/imgctl/imgctl/firstboot/internal/etcd"
+	"github.com/imgctl/imgctl/firstboot/internal/host"
+	"github.com/imgctl/imgctl/firstboot/internal/kube"
+	"github.com/imgctl/imgctl/firstboot/internal/state"
+	"github.com/imgctl/imgctl/internal/imagemeta"
+	"github.com/imgctl/imgctl/internal/nodeapi"
+	"github.com/imgctl/imgctl/internal/nodeconfig"
+	"github.com/imgctl/imgctl/internal/pki"
+)
+
+// Options is what a Service needs of its node.
+type Options struct {
+	Root       host.Root
+	Store      *state.Store
+	Config     nodeconfig.Config
+	Image      imagemeta.Image
+	Credential func() pki.Credential
+	// Oldest returns the oldest generation that is not revoked.
+	Oldest func() int
+	// API and Etcd return a *nodeapi.Error until this node can serve.
+	API     func() (*kube.Client, error)
+	Etcd    func() (*etcd.Client, error)
+	Resolve func(context.Context, string) ([]netip.Addr, error)
+	Note    func(string)
+}
+
+// Service is safe for concurrent use. It keeps nothing that another control plane would need.
+type Service struct {
+	node Options
+	// dial reaches a machine whose credential is not older than a generation.
+	dial func(host string, oldest int) machine
+	etcd func() (database, error)
+
+	// membership is held while this node changes etcd's members.
+	membership   sync.Mutex
+	snapshotting sync.Mutex
+	peers        peerCache
+	roster       roster
+	tending      tending
+}
+
+// machine is the part of nodeapi.Client that a control plane uses.
+type machine interface {
+	Ask(context.Context, nodeapi.Question) (nodeapi.Answer, string, error)
+	Status(context.Context) (nodeapi.Status, error)
+}
+
+type database interface {
+	etcd.Cluster
+	Snapshot(context.Context, io.Writer) error
+}
+
+// New returns the service of a control plane.
+func New(node Options) *Service {
+	return &Service{
+		node: node,
+		dial: func(host string, oldest int) machine {
+			return nodeapi.NewClient(host, node.Credential(), nodeapi.NotBefore(oldest))
+		},
+		etcd:   func() (database, error) { return node.Etcd() },
+		roster: roster{root: node.Root},
+	}
+}
+
+// session is the service with a way to Kubernetes, for the length of one call.
+type session struct {
+	*Service
+	api     *kube.Client
+	ledger  ledger.Ledger
+	cluster state.Cluster
+}
+
+func (s *Service) open() (session, error) {
+	cluster := s.node.Store.Get().Cluster
+	if cluster == nil {
+		return session{}, refuse(nodeapi.CodeNotReady, "this node is not a member of a cluster yet; wait, or ask another control plane")
+	}
+	api, err := s.node.API()
+	if err != nil {
+		return session{}, err
+	}
+	return session{Service: s, api: api, ledger: ledger.New(api), cluster: *cluster}, nil
+}
+
+// serve runs one call, and gives its failure a Code.
+func serve[T any](s *Service, call func(session) (T, error)) (answer T, err error) {
+	c, err := s.open()
+	if err == nil {
+		answer, err = call(c)
+	}
+	var none T
+	switch {
+	case err == nil:
+		return answer, nil
+	case nodeapi.CodeOf(err) != "":
+		return none, err
+	case errors.Is(err, kube.ErrConflict):
+		return none, refuse(nodeapi.CodeBusy, "another call changed the same record at the same moment; try again")
+	}
+	return none, refuse(nodeapi.CodeNotReady, "the control plane cannot use Kubernetes: %v; if that lasts, see `imgctl status`", err)
+}
+
+func refuse(code nodeapi.Code, format string, args ...any) error {
+	return &nodeapi.Error{Code: code, Message: fmt.Sprintf(format, args...)}
+}

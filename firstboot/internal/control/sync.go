@@ -1,0 +1,75 @@
+package control
+
+import (
+	"context"
+
+	"github.com/imgctl/imgctl/firstboot/internal/control/ledger"
+	"github.com/imgctl/imgctl/internal/nodeapi"
+	"github.com/imgctl/imgctl/internal/pki"
+)
+
+// Sync gives the cluster's news to a machine that holds a name. As a rule, it takes two reads from
+// the API server's memory.
+func (s *Service) Sync(ctx context.Context, caller nodeapi.Caller, request nodeapi.SyncRequest) (nodeapi.Sync, error) {
+	return serve(s, func(c session) (nodeapi.Sync, error) {
+		cached := c
+		cached.ledger = c.ledger.Cached()
+		if news, err := cached.sync(ctx, caller, request); nodeapi.CodeOf(err) == "" {
+			return news, err
+		}
+		// A cache may be late, so no refusal rests on it.
+		return c.sync(ctx, caller, request)
+	})
+}
+
+func (c session) sync(ctx context.Context, caller nodeapi.Caller, request nodeapi.SyncRequest) (news nodeapi.Sync, err error) {
+	// The Record comes first: once it exists, so does the founder's claim.
+	if news.Record, err = readRecord(ctx, c.ledger); err != nil {
+		return news, err
+	}
+	claim, err := c.ownClaim(ctx, caller, request.Name, request.ClusterID)
+	if err != nil || caller.Generation >= news.Record.Generation {
+		return news, err
+	}
+	if err := c.checkNotRemoved(ctx, caller.MachineID); err != nil {
+		return news, err
+	}
+	newest, err := c.ledger.Credentials(ctx)
+	switch {
+	case err != nil || newest.Generation <= caller.Generation:
+	case claim.Role == pki.ControlPlane:
+		news.Credential = &newest.ControlPlane
+	default:
+		news.Credential = &newest.Worker
+	}
+	return news, err
+}
+
+// ownClaim returns the claim to a name if the caller holds it.
+func (c session) ownClaim(ctx context.Context, caller nodeapi.Caller, name, clusterID string) (claim ledger.Claim, err error) {
+	if err := checkMachine(caller); err != nil {
+		return claim, err
+	}
+	if err := c.checkCluster(clusterID); err != nil {
+		return claim, err
+	}
+	if !isName(name) {
+		return claim, refuse(nodeapi.CodeInvalid, "%.80q cannot be a node's name", name)
+	}
+	if claim, err = c.ledger.Claim(ctx, name); err != nil {
+		return claim, err
+	}
+	if claim.MachineID == caller.MachineID {
+		if claim.Role != caller.Role {
+			return claim, refuse(nodeapi.CodeForbidden, "%s is a %s, and calls with the credential of a %s; to change its role, use `imgctl node reset %[1]s`", name, claim.Role, caller.Role)
+		}
+		return claim, nil
+	}
+	if err := c.checkNotRemoved(ctx, caller.MachineID); err != nil {
+		return claim, err
+	}
+	if _, err := readRecord(ctx, c.ledger); err != nil {
+		return claim, err
+	}
+	return claim, refuse(nodeapi.CodeUnknownMachine, "the cluster has no record of this machine as %s; it may ask to join again", name)
+}
