@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"io"
 	"os/exec"
 	"regexp"
 	"strings"
@@ -21,19 +22,26 @@ var environment = []string{"PATH=/usr/sbin:/usr/bin:/sbin:/bin", "HOME=/run/imgc
 
 // Run runs a program in a fixed environment, and returns its output even if it fails. An error
 // holds the end of what the program wrote to stderr, without secrets.
-func (Linux) Run(ctx context.Context, program string, args ...string) ([]byte, error) {
+func (l Linux) Run(ctx context.Context, program string, args ...string) ([]byte, error) {
 	ctx, cancel := context.WithTimeout(ctx, commandTimeout)
 	defer cancel()
-	var stdout, stderr bytes.Buffer
+	var stdout bytes.Buffer
+	err := l.Stream(ctx, &stdout, program, args...)
+	return stdout.Bytes(), err
+}
+
+// Stream is Run for output that may not end. Only ctx limits its time.
+func (Linux) Stream(ctx context.Context, stdout io.Writer, program string, args ...string) error {
+	var stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, program, args...)
-	cmd.Env, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = environment, &stdout, &stderr, 10*time.Second
+	cmd.Env, cmd.Stdout, cmd.Stderr, cmd.WaitDelay = environment, stdout, &stderr, 10*time.Second
 	if err := cmd.Run(); err != nil {
 		if ctx.Err() != nil {
 			err = ctx.Err()
 		}
-		return stdout.Bytes(), fmt.Errorf("`%s` failed (%w): %s", Redact(strings.Join(cmd.Args, " ")), err, Excerpt(stderr.String()))
+		return fmt.Errorf("`%s` failed (%w): %s", Redact(strings.Join(cmd.Args, " ")), err, Excerpt(stderr.String()))
 	}
-	return stdout.Bytes(), nil
+	return nil
 }
 
 // Excerpt shortens a program's output to its last lines, as one line without secrets.
@@ -56,5 +64,11 @@ var secrets = regexp.MustCompile(strings.Join([]string{
 	`//[^\s/]+@`,                                   // the credentials in a URL
 }, "|"))
 
+// Redacted stands where a secret was.
+const Redacted = "<redacted>"
+
+// FindSecrets returns the start and the end of each part that Redact would hide.
+func FindSecrets(text string) [][]int { return secrets.FindAllStringIndex(text, -1) }
+
 // Redact hides whatever looks like a secret.
-func Redact(text string) string { return secrets.ReplaceAllString(text, "<redacted>") }
+func Redact(text string) string { return secrets.ReplaceAllString(text, Redacted) }

@@ -18,6 +18,8 @@ import (
 
 const maxNodeConfigSize = 16 << 20
 
+var errUnreadable = errors.New("the config that Ignition fetched cannot be read")
+
 // fetched is the outcome of looking for a config.
 type fetched struct {
 	platform string
@@ -37,7 +39,7 @@ func (s Stage) findConfig(ctx context.Context) *fetched {
 	}
 	var config struct{ Storage types.Storage }
 	if data, err := s.Root.ReadFile(fetchedPath); err != nil || json.Unmarshal(data, &config) != nil {
-		f.err = errors.New("the config that Ignition fetched cannot be read")
+		f.err = errUnreadable
 		return f
 	}
 	i := slices.IndexFunc(config.Storage.Files, func(file types.File) bool { return file.Path == nodeconfig.Path })

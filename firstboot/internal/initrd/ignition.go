@@ -49,10 +49,10 @@ func (s Stage) apply(ctx context.Context, platform string, storage types.Storage
 	if err != nil {
 		return err
 	}
-	for _, stage := range []string{"kargs", "disks", "mount", "files"} {
-		if err = s.ignition(ctx, platform, stage); err != nil {
-			break
-		}
+	if s.wasReset() {
+		err = s.applySparing(ctx, platform, storage)
+	} else {
+		err = s.stages(ctx, platform, "kargs", "disks", "mount", "files")
 	}
 	if err := errors.Join(err, s.ignition(ctx, platform, "umount")); err != nil {
 		return err
@@ -89,6 +89,15 @@ func (s Stage) undoLastAttempt(storage types.Storage) error {
 		return err
 	}
 	return s.Root.WriteFile(attemptPath, data, 0o600)
+}
+
+func (s Stage) stages(ctx context.Context, platform string, stages ...string) error {
+	for _, stage := range stages {
+		if err := s.ignition(ctx, platform, stage); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // ignition runs one stage. Only its own summary of a failure is used: on stderr it prints the

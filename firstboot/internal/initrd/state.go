@@ -34,7 +34,7 @@ var stateDirs = []struct {
 // errNoState is not a fault on a disk that has never booted.
 var errNoState = errors.New("it has no state partition")
 
-// mountState checks the state partition and mounts it at /var.
+// mountState checks the state partition, mounts it at /var, and empties it if that was ordered.
 func (s Stage) mountState(ctx context.Context, device string) error {
 	err := s.run(ctx, "e2fsck", "-p", device)
 	if exit, ok := errors.AsType[*exec.ExitError](err); err != nil && (!ok || !exit.Exited() || exit.ExitCode() > fsckRepaired) {
@@ -42,6 +42,9 @@ func (s Stage) mountState(ctx context.Context, device string) error {
 	}
 	if err := s.run(ctx, "mount", "-t", "ext4", "-o", "noatime", device, sysroot+"/var"); err != nil {
 		return err
+	}
+	if err := s.resetIfOrdered(); err != nil {
+		return fmt.Errorf("the reset is not complete: %w\nReboot to go on with it, or write the image to the disk again", err)
 	}
 	return s.makeStateDirs()
 }
