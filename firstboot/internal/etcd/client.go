@@ -44,7 +44,12 @@ type memberRequest struct {
 
 // Members returns the members as a quorum knows them.
 func (c *Client) Members(ctx context.Context) ([]Member, error) {
-	return c.member(ctx, "list", memberRequest{Linearizable: true})
+	members, err := c.member(ctx, "list", memberRequest{Linearizable: true})
+	// An election ends the reads that wait for it, and is no loss of quorum.
+	if says(err, "leader changed") {
+		return c.member(ctx, "list", memberRequest{Linearizable: true})
+	}
+	return members, err
 }
 
 // AddLearner adds a member without a vote, and returns all.
@@ -55,8 +60,7 @@ func (c *Client) AddLearner(ctx context.Context, peerURL string) ([]Member, erro
 // Promote gives a learner a vote.
 func (c *Client) Promote(ctx context.Context, id uint64) error {
 	_, err := c.member(ctx, "promote", memberRequest{ID: id})
-	// This refusal shares its code with others.
-	if err != nil && strings.Contains(err.Error(), "in sync with leader") {
+	if says(err, "in sync with leader") {
 		return ErrLearnerBehind
 	}
 	return err
@@ -93,8 +97,14 @@ func (c *Client) member(ctx context.Context, verb string, request memberRequest)
 		return nil, err
 	}
 	answer, err := post[struct{ Members []Member }](ctx, c, "/v3/cluster/member/"+verb, body)
+	if says(err, "unhealthy cluster") {
+		return nil, fmt.Errorf("%w: too few of its voters have been connected for 5 seconds", err)
+	}
 	return answer.Members, err
 }
+
+// says goes by etcd's words, as its refusals share their codes.
+func says(err error, words string) bool { return err != nil && strings.Contains(err.Error(), words) }
 
 func post[T any](ctx context.Context, c *Client, path string, request []byte) (T, error) {
 	var answer T
