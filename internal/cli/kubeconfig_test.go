@@ -37,7 +37,7 @@ func TestWrongCallsOfKubeconfigAndCheck(t *testing.T) {
 		t.Fatal(err)
 	}
 	for call, want := range map[string]string{
-		"kubeconfig":                            "name a node with --address",
+		"kubeconfig":                            "there is no folder secrets",
 		"kubeconfig --address https://cp1":      "is not a host",
 		"check --timeout 0":                     "more than zero",
 		"check --kubeconfig missing":            "imgctl kubeconfig -o FILE",

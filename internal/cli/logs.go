@@ -29,7 +29,7 @@ func newLogsCommand() *cobra.Command {
 				switch {
 				case request.Follow && errors.Is(ctx.Err(), context.Canceled):
 					return nil // An interrupt is how following ends.
-				case nodeapi.CodeOf(err) == nodeapi.CodeInvalid:
+				case nodeapi.CodeOf(err) == nodeapi.CodeNotFound:
 					return usageError{err}
 				}
 				return err

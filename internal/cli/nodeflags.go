@@ -30,7 +30,10 @@ func (f *nodeFlags) run(cmd *cobra.Command, work func(context.Context, *operate.
 	if err != nil {
 		return err
 	}
-	return operate.Printable(work(cmd.Context(), c))
+	if err = work(cmd.Context(), c); nodeapi.CodeOf(err) == nodeapi.CodeInvalid {
+		return usageError{err}
+	}
+	return err
 }
 
 // kubeconfig gets one from any control plane, for imgctl's own use.
@@ -39,6 +42,5 @@ func (f *nodeFlags) kubeconfig(ctx context.Context) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	kubeconfig, err := c.Kubeconfig(ctx)
-	return kubeconfig, operate.Printable(err)
+	return c.Kubeconfig(ctx)
 }

@@ -40,13 +40,19 @@ func (c *Cluster) Apply(ctx context.Context, change Change) error {
 		}
 	}
 	c.resultf("This release applies nothing but the peer list.")
+	differ := false
 	for _, node := range s.list.Nodes {
-		c.compareRevision(node, s.joinedRow(node).Status)
+		differ = c.revisionDiffers(node, s.joinedRow(node).Status) || differ
+	}
+	if differ {
+		c.resultf("A node takes other settings only with a new Ignition config and `imgctl node reset`. " +
+			"The revision covers the peer list too, and a node that differs in that alone needs neither.")
 	}
 	return nil
 }
 
-func (c *Cluster) compareRevision(node nodeapi.Node, status *nodeapi.Status) {
+// revisionDiffers also says so, or says why it cannot tell.
+func (c *Cluster) revisionDiffers(node nodeapi.Node, status *nodeapi.Status) bool {
 	selector := cluster.Selector{Role: nodeconfig.Role(node.Role), Pool: node.Pool}
 	if slices.ContainsFunc(c.file.Machines(), func(m cluster.Machine) bool { return m.Name == node.Name }) {
 		selector = cluster.Selector{Node: node.Name}
@@ -54,7 +60,7 @@ func (c *Cluster) compareRevision(node nodeapi.Node, status *nodeapi.Status) {
 	config, err := c.file.Resolve(selector)
 	if err != nil {
 		c.resultf("%s was not compared with the file: %v", node.Name, err)
-		return
+		return false
 	}
 	secrets := c.file.RedactedSecrets(selector)
 	switch want := manifests.Revision(manifests.Node{Config: config, Secrets: secrets}); {
@@ -63,9 +69,10 @@ func (c *Cluster) compareRevision(node nodeapi.Node, status *nodeapi.Status) {
 	case hasRedactedFile(secrets):
 		c.resultf("%s was not compared with the file: its revision covers a file in secrets/", node.Name)
 	case status.Revision != want:
-		c.resultf("%s has revision %s, and the file gives %s: to change it, give the machine a new Ignition config and run `imgctl node reset %[1]s`",
-			node.Name, status.Revision, want)
+		c.resultf("%s has revision %s, and the file gives %s", node.Name, status.Revision, want)
+		return true
 	}
+	return false
 }
 
 func hasRedactedFile(secrets nodeconfig.Secrets) bool {

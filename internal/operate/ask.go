@@ -46,7 +46,7 @@ func (m machine) String() string {
 	if m.status.Name == "" {
 		return m.host
 	}
-	return fmt.Sprintf("%s (%s)", line(m.status.Name), m.host)
+	return fmt.Sprintf("%s (%s)", m.status.Name, m.host)
 }
 
 func (c *Cluster) call(m machine) *nodeapi.Client { return c.client(m.host, m.proven) }

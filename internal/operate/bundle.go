@@ -61,7 +61,7 @@ func (c *Cluster) writeBundle(ctx context.Context, refs []string, w io.Writer) e
 				return err
 			}
 			if err != nil {
-				out.add(p.folder+"/INCOMPLETE.txt", []byte(line(err.Error())+"\n"))
+				out.add(p.folder+"/INCOMPLETE.txt", []byte(err.Error()+"\n"))
 				out.locked(func() { c.warnf("%s is incomplete: %v", p.folder, err) })
 			}
 			return nil
@@ -109,7 +109,7 @@ func (c *Cluster) fetchBundle(ctx context.Context, s *survey, p part, out *archi
 	if err != nil {
 		return err
 	}
-	ctx, cancel := context.WithTimeout(ctx, 5*time.Minute)
+	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	reader, writer := io.Pipe()
 	defer reader.Close()

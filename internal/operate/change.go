@@ -29,7 +29,7 @@ func (c *Cluster) agree(ctx context.Context, change Change, plan nodeapi.Outcome
 	if change.Confirm == nil {
 		return true, nil
 	}
-	err := change.Confirm(ctx, line(question))
+	err := change.Confirm(ctx, question)
 	return err == nil, err
 }
 
@@ -57,9 +57,9 @@ func (c *Cluster) done(outcome nodeapi.Outcome, err error) error {
 func show(w io.Writer, heading string, outcome nodeapi.Outcome) {
 	fmt.Fprintln(w, heading)
 	for _, action := range outcome.Actions {
-		fmt.Fprintln(w, "  -", line(action))
+		fmt.Fprintln(w, "  -", action)
 	}
 	for _, warning := range outcome.Warnings {
-		fmt.Fprintln(w, "  warning:", line(warning))
+		fmt.Fprintln(w, "  warning:", warning)
 	}
 }

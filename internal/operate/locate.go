@@ -9,7 +9,6 @@ import (
 	"strings"
 
 	"github.com/imgctl/imgctl/internal/nodeapi"
-	"github.com/imgctl/imgctl/internal/nodeconfig"
 	"github.com/imgctl/imgctl/internal/yamlfile"
 )
 
@@ -59,7 +58,7 @@ func (c *Cluster) reach(ctx context.Context, s *survey, node nodeapi.Node) (mach
 			failure = fmt.Errorf("another machine answers at %s; name that one by its address, or let it take over with `imgctl node replace`", addr)
 		}
 	}
-	return machine{}, fmt.Errorf("%s cannot be reached: %w", line(node.Name), failure)
+	return machine{}, fmt.Errorf("%s cannot be reached: %w", node.Name, failure)
 }
 
 // locate finds the machine that a node's name, a peer entry or an address means.
@@ -80,12 +79,16 @@ func (c *Cluster) locate(ctx context.Context, s *survey, ref string) (machine, e
 			claimants = append(claimants, m)
 		}
 	}
+	peer, isPeer := first(s.unjoined, func(peer nodeapi.Node) bool { return peer.Name == ref })
 	switch {
 	case len(claimants) == 1:
 		return claimants[0], nil
 	case len(claimants) > 1:
 		return machine{}, invalidf("the machines at %s and %s both call themselves %s; name one by its address", claimants[0].host, claimants[1].host, ref)
-	case strings.Contains(ref, ".") && isHost(ref):
+	case isPeer:
+		m := c.ask(ctx, source{host: unjoinedRow(peer).Address})
+		return m, m.err
+	case isAddress(ref) || strings.Contains(ref, ".") && isHost(ref):
 		m := c.ask(ctx, source{host: ref, given: true})
 		return m, m.err
 	}
@@ -102,7 +105,7 @@ func (s *survey) noSuchNode(ref string) error {
 	}
 	cure := "`imgctl status` lists them."
 	if meant, ok := yamlfile.Closest(ref, names); ok {
-		cure = "did you mean " + line(meant) + "?"
+		cure = "did you mean " + meant + "?"
 	}
 	return invalidf("no node is known as %q; %s A machine that holds no name goes by its address", ref, cure)
 }
@@ -110,12 +113,12 @@ func (s *survey) noSuchNode(ref string) error {
 // controlPlaneBesides finds a member that stays when the node has gone.
 func (c *Cluster) controlPlaneBesides(ctx context.Context, s *survey, leaving nodeapi.Node) (machine, error) {
 	if m, ok := first(s.members, func(m machine) bool {
-		return leaving.Role == string(nodeconfig.Worker) || c.isOwn(m) && m.status.MachineID != leaving.MachineID
+		return !isControlPlane(leaving) || c.isOwn(m) && m.status.MachineID != leaving.MachineID
 	}); ok {
 		return m, nil
 	}
 	failure := fmt.Errorf("%s is the only control plane, and removing it would lose the cluster. "+
-		"Add others first with `imgctl apply`; or, to give the cluster up, write the image to the disk again", line(leaving.Name))
+		"Add others first with `imgctl apply`; or, to give the cluster up, write the image to the disk again", leaving.Name)
 	for _, node := range s.list.Nodes {
 		if !isControlPlane(node) || node.Name == leaving.Name {
 			continue
@@ -124,7 +127,7 @@ func (c *Cluster) controlPlaneBesides(ctx context.Context, s *survey, leaving no
 		if err == nil {
 			return m, nil
 		}
-		failure = fmt.Errorf("another control plane must remove %s, and none answers: %w", line(leaving.Name), err)
+		failure = fmt.Errorf("another control plane must remove %s, and none answers: %w", leaving.Name, err)
 	}
 	return machine{}, failure
 }

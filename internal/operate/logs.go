@@ -2,7 +2,6 @@ package operate
 
 import (
 	"context"
-	"errors"
 
 	"github.com/imgctl/imgctl/internal/nodeapi"
 )
@@ -13,8 +12,7 @@ func (c *Cluster) Logs(ctx context.Context, ref string, request nodeapi.LogsRequ
 	if err != nil {
 		return err
 	}
-	out := visibleWriter(c.options.Results)
-	return errors.Join(c.call(m).Logs(ctx, request, out), out.Close())
+	return c.call(m).Logs(ctx, request, c.options.Results)
 }
 
 func (c *Cluster) logSource(ctx context.Context, ref string) (machine, error) {

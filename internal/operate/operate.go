@@ -1,4 +1,5 @@
-// Package operate looks at a running cluster and changes it, through the node API.
+// Package operate looks at a running cluster and changes it, through the node API. It prints
+// what nodes say as it comes, since the API's client has taken out all control characters.
 package operate
 
 import (
@@ -21,8 +22,7 @@ type Options struct {
 	// File is the cluster file. The secrets lie beside it.
 	File string
 	// Addresses are asked in place of the machines that the file names. Each is HOST or HOST:PORT.
-	Addresses []string
-	// Results and Progress never get a node's control characters.
+	Addresses         []string
 	Results, Progress io.Writer
 }
 
@@ -93,6 +93,16 @@ func (c *Cluster) client(host string, role nodeconfig.Role) *nodeapi.Client {
 	return nodeapi.NewClient(host, c.operator, options...)
 }
 
+func (c *Cluster) resultf(format string, args ...any) {
+	fmt.Fprintf(c.options.Results, format+"\n", args...)
+}
+
+func (c *Cluster) notef(format string, args ...any) {
+	fmt.Fprintf(c.options.Progress, format+"\n", args...)
+}
+
+func (c *Cluster) warnf(format string, args ...any) { c.notef("imgctl: warning: "+format, args...) }
+
 func isHost(address string) bool {
 	if host, port, err := net.SplitHostPort(address); err == nil {
 		if number, err := strconv.ParseUint(port, 10, 16); err != nil || number == 0 {
@@ -103,7 +113,7 @@ func isHost(address string) bool {
 	if _, err := netip.ParseAddr(strings.Trim(address, "[]")); err == nil {
 		return true
 	}
-	return address != "" && address == line(address) && !strings.ContainsAny(address, "/@?#:,[]% ")
+	return address != "" && strconv.CanBackquote(address) && !strings.ContainsAny(address, "/@?#:,[]% \t")
 }
 
 // inputError is a fault in the call.

@@ -33,13 +33,17 @@ func (c *Cluster) remove(ctx context.Context, ref string, order nodeapi.RemovalO
 		}
 	}
 	if !ok {
-		return s.noSuchNode(ref)
+		// The cluster finishes a removal that has freed the name already, and refuses any other.
+		node = nodeapi.Node{Name: ref}
 	}
 	send, err := c.removal(ctx, s, node, order)
 	if err != nil {
 		return err
 	}
 	_, err = c.order(ctx, change, fmt.Sprintf(question, node.Name), send)
+	if !ok && nodeapi.CodeOf(err) == nodeapi.CodeNotFound {
+		return inputError{err}
+	}
 	return err
 }
 
@@ -49,7 +53,7 @@ func (s *survey) at(addr netip.Addr) (found nodeapi.Node, ok bool, err error) {
 		switch {
 		case !slices.Contains(node.Addresses, addr):
 		case ok:
-			return node, false, invalidf("%s and %s both have the address %s; give the name", line(found.Name), line(node.Name), addr)
+			return node, false, invalidf("%s and %s both have the address %s; give the name", found.Name, node.Name, addr)
 		default:
 			found, ok = node, true
 		}

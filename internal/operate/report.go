@@ -2,7 +2,6 @@ package operate
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -46,7 +45,7 @@ type Row struct {
 	stray     bool
 }
 
-func (r Row) label() string { return line(cmp.Or(r.Name, r.Address)) }
+func (r Row) label() string { return cmp.Or(r.Name, r.Address) }
 
 func (c *Cluster) report(s *survey) Report {
 	r := Report{APIVersion: "imgctl/v1", Kind: "ClusterStatus", Cluster: c.name(), Nodes: s.rows()}
@@ -91,50 +90,4 @@ func (r *Row) judge(clusterID string, kubernetesCounts bool) {
 	default:
 		r.Ready = status.Ready && (r.Kubernetes == "Ready" || !kubernetesCounts) && (status.Etcd == nil || votes(status.Etcd))
 	}
-}
-
-// rows gives each machine once: first as the cluster knows it, then as it answered, then as it is expected.
-func (s *survey) rows() []Row {
-	rows, seen := []Row{}, map[string]bool{}
-	for _, node := range s.list.Nodes {
-		rows, seen[node.Role+node.MachineID] = append(rows, s.joinedRow(node)), true
-	}
-	for _, m := range s.machines {
-		if key := string(m.proven) + cmp.Or(m.status.MachineID, m.host); m.answered() && !seen[key] {
-			seen[key] = true
-			rows = append(rows, Row{
-				Name: cmp.Or(m.status.Name, m.name), Role: string(m.proven), Address: m.host,
-				Status: &m.status, addresses: slices.Concat(m.addresses, m.status.Addresses),
-			})
-		}
-	}
-	// Someone who asks only workers has not asked about the cluster.
-	whole := slices.ContainsFunc(s.machines, machine.isControlPlane) || !slices.ContainsFunc(s.machines, func(m machine) bool { return errors.Is(m.err, errNotAsked) })
-	for _, m := range s.machines {
-		if !m.answered() && !m.endpoint && (whole || m.given) && !slices.ContainsFunc(rows, m.hasRow) {
-			rows = append(rows, Row{Name: m.name, Role: string(m.role), Address: m.host, Problem: m.err.Error(), addresses: m.addresses})
-		}
-	}
-	slices.SortStableFunc(rows, func(a, b Row) int { return cmp.Or(cmp.Compare(a.Role, b.Role), cmp.Compare(a.label(), b.label())) })
-	return rows
-}
-
-func (s *survey) joinedRow(node nodeapi.Node) Row {
-	row := Row{Name: node.Name, Role: node.Role, Joined: true, Kubernetes: node.Kubernetes, Status: node.Status, addresses: node.Addresses}
-	if len(node.Addresses) > 0 {
-		row.Address = node.Addresses[0].String()
-	}
-	if row.Status != nil {
-		return row
-	}
-	if m, ok := first(s.machines, func(m machine) bool { return m.is(node) }); ok {
-		row.Status = &m.status
-	} else {
-		row.Problem = cmp.Or(node.Unreachable, "does not answer")
-	}
-	return row
-}
-
-func (m machine) hasRow(row Row) bool {
-	return (m.role == "" || string(m.role) == row.Role) && (m.name != "" && m.name == row.Name || overlap(m.addresses, row.addresses))
 }

@@ -12,7 +12,7 @@ import (
 )
 
 // learnTimeout is how long a machine gets to learn that it was removed.
-const learnTimeout = 2 * time.Minute
+const learnTimeout = time.Minute
 
 // resetPlan is what must happen before a machine may be wiped.
 type resetPlan struct {
@@ -70,7 +70,7 @@ func (c *Cluster) planReset(ctx context.Context, s *survey, m machine, ref strin
 	switch _, byName := s.named(ref); {
 	case joined && !byName && !m.isControlPlane() && !overlap(m.addresses, node.Addresses):
 		return plan, fmt.Errorf("the machine at %s says that it is %s, which the cluster knows at another address; "+
-			"if it is, give that name, and --address for it and for a control plane", m.host, line(node.Name))
+			"if it is, give that name, and --address for it and for a control plane", m.host, node.Name)
 	case joined:
 		if plan.remove, err = c.removal(ctx, s, node, nodeapi.RemovalOrder{Drain: drain}); err != nil {
 			return plan, err
@@ -111,6 +111,11 @@ func (c *Cluster) awaitRemoved(ctx context.Context, m machine) error {
 			return nil
 		}
 		pause(ctx, pollInterval)
+	}
+	if !m.isControlPlane() && errors.Is(ctx.Err(), context.DeadlineExceeded) {
+		// No quorum rests on a worker, and one that is cut off from the control planes would never learn.
+		c.warnf("%s has not learned of its removal, and is reset all the same", m)
+		return nil
 	}
 	return fmt.Errorf("%s has not learned of its removal, so it was not reset: %w; run the command again when it can reach a control plane",
 		m, cmp.Or(failure, errors.New("it still counts itself a member")))

@@ -70,7 +70,7 @@ func (c *Cluster) timedOut(last *survey, options StatusOptions) error {
 			late = append(late, row.label())
 		}
 	}
-	cause := line(strings.Join(append(late, report.Warnings...), ", "))
+	cause := strings.Join(append(late, report.Warnings...), ", ")
 	if !slices.ContainsFunc(last.machines, machine.answered) {
 		cause = last.noMember().Error()
 	}
@@ -82,9 +82,9 @@ func (r Report) stuck() error {
 	for _, row := range r.Nodes {
 		switch {
 		case row.stray:
-			return fmt.Errorf("%s %s", row.label(), line(row.Problem))
+			return fmt.Errorf("%s %s", row.label(), row.Problem)
 		case row.Status != nil && row.Status.Stuck && !row.Status.Removed:
-			return fmt.Errorf("%s is stuck: %s", row.label(), line(cmp.Or(row.Status.LastError, row.Status.FirstError)))
+			return fmt.Errorf("%s is stuck: %s", row.label(), cmp.Or(row.Status.LastError, row.Status.FirstError))
 		}
 	}
 	return nil
@@ -95,7 +95,7 @@ func (c *Cluster) showChanges(report Report, shown map[string]string) {
 		state := row.step()
 		if notes := row.notes(); len(notes) > 0 {
 			state += "; " + notes[0]
-		} else if !row.Ready && row.Status.Ready {
+		} else if !row.Ready && row.Status != nil && row.Status.Ready {
 			state += ", but Kubernetes or etcd does not say so yet"
 		}
 		if key := fmt.Sprint(row.label(), row.Address, row.Joined); shown[key] != state {

@@ -14,7 +14,7 @@ import (
 	"github.com/imgctl/imgctl/internal/nodeconfig"
 )
 
-const listTimeout = 30 * time.Second
+const listTimeout = time.Minute
 
 // survey is one look at a cluster.
 type survey struct {
@@ -25,6 +25,8 @@ type survey struct {
 	list    nodeapi.Nodes
 	lister  machine
 	listErr error
+	// unjoined holds the peers that came with the list but hold no name. list has only those that do.
+	unjoined []nodeapi.Node
 }
 
 // findMembers asks the machines for their own status.
@@ -53,7 +55,7 @@ func (c *Cluster) survey(ctx context.Context, extra ...string) (*survey, error) 
 	}
 	s.listErr = s.noMember()
 	for _, m := range s.members {
-		if s.listErr == nil && s.lister.host != "" && (!s.list.Stale || !votes(m.status.Etcd)) {
+		if s.lister.host != "" && (!s.list.Stale || !votes(m.status.Etcd)) {
 			break
 		}
 		limited, cancel := context.WithTimeout(ctx, listTimeout)
@@ -64,6 +66,15 @@ func (c *Cluster) survey(ctx context.Context, extra ...string) (*survey, error) 
 			s.list, s.lister, s.listErr = list, m, nil
 		case s.lister.host == "":
 			s.listErr = cmp.Or(s.listErr, err)
+		}
+	}
+	all := s.list.Nodes
+	s.list.Nodes = nil
+	for _, node := range all {
+		if node.MachineID == "" {
+			s.unjoined = append(s.unjoined, node)
+		} else {
+			s.list.Nodes = append(s.list.Nodes, node)
 		}
 	}
 	return s, ctx.Err()
@@ -104,7 +115,7 @@ func (s *survey) noMember() error {
 func (s *survey) silences() (text string) {
 	for _, m := range s.machines {
 		if !m.answered() && m.host != "" && !errors.Is(m.err, errNotAsked) {
-			text += "\n  " + line(m.err.Error())
+			text += "\n  " + m.err.Error()
 		}
 	}
 	return text
@@ -134,7 +145,7 @@ func (s *survey) split() error {
 		sides = append(sides, id+" on "+strings.Join(clusters[id], ", "))
 	}
 	return fmt.Errorf("the control planes belong to %d DIFFERENT CLUSTERS: %s. Power off those of the cluster that you do not want, "+
-		"save what you need from it, and write the image to their disks again", len(clusters), line(strings.Join(sides, "; ")))
+		"save what you need from it, and write the image to their disks again", len(clusters), strings.Join(sides, "; "))
 }
 
 func isControlPlane(node nodeapi.Node) bool { return node.Role == string(nodeconfig.ControlPlane) }

@@ -11,14 +11,13 @@ import (
 
 func (r Report) json() []byte {
 	data, _ := json.MarshalIndent(r, "", "  ") // All that it holds came as JSON.
-	// The encoder lets the control characters above ASCII's pass.
-	return append(bytes.Map(visible, data), '\n')
+	return append(data, '\n')
 }
 
 func (r Report) table() []byte {
 	var out bytes.Buffer
 	if r.Fault != "" {
-		fmt.Fprintf(&out, "FAULT: %s\n\n", line(r.Fault))
+		fmt.Fprintf(&out, "FAULT: %s\n\n", r.Fault)
 	}
 	table := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "NAME\tROLE\tADDRESS\tSTEP\tKUBERNETES\tIMAGE\tREVISION\tETCD")
@@ -26,16 +25,16 @@ func (r Report) table() []byte {
 	for _, row := range r.Nodes {
 		cells := row.cells()
 		for i, cell := range cells {
-			cells[i] = cmp.Or(line(cell), "-")
+			cells[i] = cmp.Or(strings.TrimSpace(cell), "-")
 		}
 		fmt.Fprintln(table, strings.Join(cells, "\t"))
 		for _, note := range row.notes() {
-			notes = append(notes, row.label()+": "+line(note))
+			notes = append(notes, row.label()+": "+note)
 		}
 	}
 	_ = table.Flush() // A buffer takes all.
 	for _, warning := range r.Warnings {
-		notes = append(notes, "warning: "+line(warning))
+		notes = append(notes, "warning: "+warning)
 	}
 	if len(notes) > 0 {
 		fmt.Fprintf(&out, "\n%s\n", strings.Join(notes, "\n"))
