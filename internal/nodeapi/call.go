@@ -42,9 +42,10 @@ func (c *Client) do(ctx context.Context, r request, read func(*http.Response, pk
 		ctx, cancel = context.WithTimeout(ctx, r.timeout)
 		defer cancel()
 	}
+	start := time.Now()
 	for pause := firstPause; ; pause = min(2*pause, longestPause) {
 		turnedAway, err := c.try(ctx, r, read)
-		if !turnedAway {
+		if !turnedAway || time.Since(start) > CallTimeout {
 			return explain(c.addr(), err)
 		}
 		select {

@@ -69,8 +69,8 @@ func (s Stage) withoutKeptFiles(storage types.Storage) types.Storage {
 				return false
 			}
 			mount := s.resolveParent(*filesystem.Path)
-			// The owner and mode of a mount point still apply, as a new filesystem needs them.
-			return strings.HasPrefix(path, mount+"/") || path == mount && node.Overwrite != nil && *node.Overwrite
+			overwrites := node.Overwrite != nil && *node.Overwrite
+			return strings.HasPrefix(path, mount+"/") || overwrites && strings.HasPrefix(mount+"/", path+"/")
 		})
 	}
 	storage.Files = slices.DeleteFunc(slices.Clone(storage.Files), func(file types.File) bool { return kept(file.Node) })

@@ -1,0 +1,161 @@
+package server
+
+import (
+	"context"
+	"crypto/tls"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"net"
+	"sync/atomic"
+	"testing"
+
+	"github.com/imgctl/imgctl/firstboot/internal/host"
+	"github.com/imgctl/imgctl/firstboot/internal/kube"
+	"github.com/imgctl/imgctl/internal/nodeapi"
+	"github.com/imgctl/imgctl/internal/pki"
+)
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+var (
+	lab        = must(pki.NewCA("lab"))
+	callersKey = must(pki.NewMachineKey())
+)
+
+// node is a server with all its parts, each of which only tells what it was asked.
+type node struct {
+	server     Server
+	addr       string
+	root       host.Root
+	credential atomic.Pointer[pki.Credential]
+	oldest     atomic.Int64
+	calls      atomic.Int64
+	// act runs in every call that reaches a part and can fail, and stream in those that send a stream.
+	act    func(context.Context) error
+	stream func(context.Context, io.Writer) error
+}
+
+func newNode(t testing.TB, role pki.Role) *node {
+	n := &node{root: host.Root(t.TempDir()), act: func(context.Context) error { return nil }}
+	n.stream = func(context.Context, io.Writer) error { return nil }
+	n.credential.Store(new(must(lab.Issue(role, 2))))
+	kubernetes := must(pki.NewCA("kubernetes"))
+	if err := errors.Join(n.root.WriteFile(kube.PKIDir+"/ca.crt", kubernetes.CertPEM(), 0o600), n.root.WriteFile(kube.PKIDir+"/ca.key", kubernetes.KeyPEM(), 0o600)); err != nil {
+		t.Fatal(err)
+	}
+	n.server = Server{
+		Log: log.New(io.Discard, "", 0), Machine: must(pki.NewMachineKey()), Node: n, Inspector: n,
+		Credential: func() pki.Credential { return *n.credential.Load() },
+		Oldest:     func() int { return int(n.oldest.Load()) },
+		Control:    func() (Control, error) { return n, nil },
+	}
+	n.server.Config.Cluster = "lab"
+	return n
+}
+
+func (n *node) start(t testing.TB) *node {
+	listener := must(net.Listen("tcp", "127.0.0.1:0"))
+	n.addr = listener.Addr().String()
+	done := make(chan error, 1)
+	go func() { done <- n.server.Serve(t.Context(), listener) }()
+	t.Cleanup(func() {
+		if err := <-done; err != nil {
+			t.Error(err)
+		}
+	})
+	return n
+}
+
+func (n *node) client(role pki.Role, generation int, options ...nodeapi.Option) *nodeapi.Client {
+	return nodeapi.NewClient(n.addr, must(lab.Issue(role, generation)), append(options, nodeapi.AsMachine(callersKey))...)
+}
+
+// exchange sends a request that the client would not, and returns all that comes back.
+func exchange(conn *tls.Conn, method, path, body string) string {
+	defer func() { _ = conn.Close() }()
+	_, _ = fmt.Fprintf(conn, "%s %s HTTP/1.1\r\nHost: node\r\nContent-Length: %d\r\n\r\n%s", method, path, len(body), body)
+	answer, _ := io.ReadAll(conn)
+	return string(answer)
+}
+
+func (n *node) dial(role pki.Role) *tls.Conn {
+	return must(tls.Dial("tcp", n.addr, must(lab.Issue(role, 2)).ClientTLS()))
+}
+
+func (n *node) called(ctx context.Context) error {
+	n.calls.Add(1)
+	return n.act(ctx)
+}
+
+func (n *node) did(ctx context.Context, action string) (nodeapi.Outcome, error) {
+	return nodeapi.Outcome{Actions: []string{action}}, n.called(ctx)
+}
+
+func (n *node) Status(context.Context) nodeapi.Status {
+	n.calls.Add(1)
+	return nodeapi.Status{Name: "n1"}
+}
+
+func (n *node) Answer(context.Context, nodeapi.Question) nodeapi.Answer {
+	n.calls.Add(1)
+	return nodeapi.Answer{ClusterID: "c1"}
+}
+
+func (n *node) CA() (kube.CA, error) {
+	n.calls.Add(1)
+	return kube.LoadCA(n.root)
+}
+
+func (n *node) Refresh(ctx context.Context) error { return n.called(ctx) }
+
+func (n *node) Bootstrap(ctx context.Context, order nodeapi.BootstrapOrder) (nodeapi.Outcome, error) {
+	return n.did(ctx, fmt.Sprint("bootstrap ", order.Without))
+}
+
+func (n *node) Power(ctx context.Context, order nodeapi.PowerOrder) (nodeapi.Outcome, error) {
+	return n.did(ctx, "power "+order.MachineID)
+}
+
+func (n *node) Remove(ctx context.Context, order nodeapi.RemovalOrder) (nodeapi.Outcome, error) {
+	return n.did(ctx, "remove "+order.Name)
+}
+
+func (n *node) SetPeers(ctx context.Context, order nodeapi.PeersOrder) (nodeapi.Outcome, error) {
+	return n.did(ctx, fmt.Sprint("peers ", order.Peers))
+}
+
+func (n *node) SetCredentials(ctx context.Context, caller nodeapi.Caller, order nodeapi.CredentialsOrder) (nodeapi.Outcome, error) {
+	return n.did(ctx, fmt.Sprint(caller.Role, " revokes ", order.Oldest))
+}
+
+func (n *node) Join(ctx context.Context, caller nodeapi.Caller, request nodeapi.JoinRequest) (nodeapi.Admission, error) {
+	return nodeapi.Admission{Kubelet: fmt.Sprintln(request.Name, caller.Role, caller.MachineID, caller.Source)}, n.called(ctx)
+}
+
+func (n *node) Etcd(ctx context.Context, _ nodeapi.Caller, request nodeapi.EtcdRequest) (nodeapi.EtcdSeat, error) {
+	return nodeapi.EtcdSeat{Voter: request.Running}, n.called(ctx)
+}
+
+func (n *node) Sync(ctx context.Context, _ nodeapi.Caller, _ nodeapi.SyncRequest) (nodeapi.Sync, error) {
+	return nodeapi.Sync{Record: nodeapi.Record{Serial: 7}}, n.called(ctx)
+}
+
+func (n *node) Nodes(ctx context.Context) (nodeapi.Nodes, error) {
+	return nodeapi.Nodes{Stale: true}, n.called(ctx)
+}
+
+func (n *node) Logs(ctx context.Context, _ nodeapi.LogsRequest, w io.Writer) error {
+	return n.SupportBundle(ctx, w)
+}
+
+func (n *node) SupportBundle(ctx context.Context, w io.Writer) error {
+	n.calls.Add(1)
+	return n.stream(ctx, w)
+}
