@@ -5,10 +5,8 @@ package test
 import (
 	"os"
 	"regexp"
-	"strings"
 	"testing"
 
-	"github.com/imgctl/imgctl/internal/check"
 	"github.com/imgctl/imgctl/internal/nodeapi"
 )
 
@@ -49,9 +47,7 @@ func TestRunWithChecks(t *testing.T) {
 	shippedImage(t)
 	text := imgctl(t, "run", "--profile", profileName, "--check", "-o", workDir)
 	wantText(t, text, "cut off from the network", "kubeadm: certs", "node cp1 is ready", "kube-proxy")
-	if strings.Contains(text, string(check.Skipped)) {
-		t.Error("a check was skipped")
-	}
+	wantSkipped(t, text, "cross-node")
 	entries, err := os.ReadDir(workDir)
 	must(t, err)
 	for _, entry := range entries {

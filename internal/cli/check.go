@@ -18,10 +18,10 @@ func newCheckCommand() *cobra.Command {
 	var options check.Options
 	cmd := &cobra.Command{
 		Use:   "check",
-		Short: "Test a cluster's nodes, DNS, Services and network policy",
-		Long: "Test a cluster's nodes, DNS, Services and network policy, through its API server alone.\n" +
-			"It runs two pods from a baked image in a namespace of its own, which it then deletes.",
-		Example: "  imgctl check --address 192.0.2.21\n  imgctl check --kubeconfig secrets/kubeconfig --json",
+		Short: "Test a cluster's nodes, DNS, Services, pod traffic and network policy",
+		Long: "Test a cluster's nodes, DNS, Services, pod traffic and network policy, through its API server alone.\n" +
+			"It runs pods from a baked image in a namespace of its own, which it then deletes.",
+		Example: "  imgctl check\n  imgctl check --address 192.0.2.21\n  imgctl check --kubeconfig secrets/kubeconfig --json",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if options.Timeout <= 0 {

@@ -5,6 +5,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httptest"
+	"path/filepath"
 	"strings"
 	"testing"
 
@@ -52,6 +53,7 @@ func TestMembersComeAndGo(t *testing.T) {
 	if !ok {
 		disktest.Missing(t, "QEMU or OVMF")
 	}
+	host.QEMU = append(host.QEMU, "-monitor", "unix:monitor,server=on,wait=off")
 	blank := disktest.WriteFile(t, "blank", make([]byte, disk.MiB))
 	plan := NewPlan(Shape{2, 1}, vm.Config{Dir: t.TempDir(), Image: blank, CPUs: 1, MemoryMiB: 128, Offline: true})
 	path, err := plan.Init(t.TempDir(), "cilium-kpr")
@@ -72,6 +74,17 @@ func TestMembersComeAndGo(t *testing.T) {
 	must(t, second.PowerOn())
 	if servers := c.apiServers(); len(servers) != 2 {
 		t.Errorf("with both on, the API servers are %v", servers)
+	}
+
+	boot := second.Node()
+	monitor, err := net.Dial("unix", filepath.Join(second.Dir, "monitor"))
+	must(t, err)
+	defer monitor.Close()
+	// This is the chipset's reset register.
+	_, err = io.WriteString(monitor, "o /b 0xcf9 6\n")
+	must(t, err)
+	if <-boot.Done(); second.Node() == boot || !running(second.Node()) {
+		t.Error("a machine that rebooted was not started again")
 	}
 	c.Kill()
 	must(t, c.Wait())
