@@ -41,12 +41,6 @@ type requestCondition struct {
 	Message string `json:"message"`
 }
 
-// ServingRequests returns the undecided requests for a serving certificate that a node has made.
-func (c *Client) ServingRequests(ctx context.Context, node string) ([]SigningRequest, error) {
-	requests, err := c.PendingServingRequests(ctx)
-	return slices.DeleteFunc(requests, func(r SigningRequest) bool { return !r.madeBy(node) }), err
-}
-
 // PendingServingRequests returns the undecided requests for a serving certificate that nodes have made.
 func (c *Client) PendingServingRequests(ctx context.Context) (pending []SigningRequest, err error) {
 	// Version 0 is answered from the API server's memory.
