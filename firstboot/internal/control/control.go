@@ -9,6 +9,8 @@ import (
 	"io"
 	"net/netip"
 	"sync"
+	"sync/atomic"
+	"time"
 
 	"github.com/imgctl/imgctl/firstboot/internal/control/ledger"
 	"github.com/imgctl/imgctl/firstboot/internal/etcd"
@@ -20,6 +22,9 @@ import (
 	"github.com/imgctl/imgctl/internal/nodeconfig"
 	"github.com/imgctl/imgctl/internal/pki"
 )
+
+// readTimeout bounds the first reads of a task: an API server without etcd does not refuse, it hangs.
+const readTimeout = 10 * time.Second
 
 // Options is what a Service needs of its node.
 type Options struct {
@@ -45,11 +50,12 @@ type Service struct {
 	etcd func() (database, error)
 
 	// membership is held while this node changes etcd's members.
-	membership   sync.Mutex
-	snapshotting sync.Mutex
-	peers        peerCache
-	roster       roster
-	tending      tending
+	membership    sync.Mutex
+	snapshotting  sync.Mutex
+	lastFreshSync atomic.Pointer[time.Time]
+	peers         peerCache
+	roster        roster
+	tending       tending
 }
 
 // machine is the part of nodeapi.Client that a control plane uses.

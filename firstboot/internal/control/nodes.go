@@ -15,8 +15,6 @@ import (
 )
 
 const (
-	// listTimeout is short because an API server without etcd does not refuse: it hangs.
-	listTimeout   = 8 * time.Second
 	statusTimeout = 4 * time.Second
 	fanOutTimeout = 40 * time.Second
 )
@@ -49,7 +47,7 @@ func (s *Service) Nodes(ctx context.Context) (nodeapi.Nodes, error) {
 }
 
 func (c session) census(ctx context.Context) (all census, err error) {
-	ctx, cancel := context.WithTimeout(ctx, listTimeout)
+	ctx, cancel := context.WithTimeout(ctx, readTimeout)
 	defer cancel()
 	if all.record, err = readRecord(ctx, c.ledger); err != nil {
 		return all, err

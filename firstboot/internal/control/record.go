@@ -19,6 +19,8 @@ var errNoRecord = refuse(nodeapi.CodeNotReady, "the founder has not finished set
 
 // readRecord fails until the founder has registered, which it ends by writing the Record.
 func readRecord(ctx context.Context, from ledger.Ledger) (nodeapi.Record, error) {
+	ctx, cancel := context.WithTimeout(ctx, readTimeout)
+	defer cancel()
 	record, version, err := from.Record(ctx)
 	if err == nil && version == "" {
 		err = errNoRecord

@@ -2,23 +2,34 @@ package control
 
 import (
 	"context"
+	"time"
 
 	"github.com/imgctl/imgctl/firstboot/internal/control/ledger"
 	"github.com/imgctl/imgctl/internal/nodeapi"
 	"github.com/imgctl/imgctl/internal/pki"
 )
 
-// Sync gives the cluster's news to a machine that holds a name. As a rule, it takes two reads from
-// the API server's memory.
+// cacheTrust is how long a read from etcd vouches for the API server's cache. One that has been cut
+// off from etcd, as by the removal of its control plane, answers from that cache for ever.
+const cacheTrust = 5 * time.Second
+
+// Sync gives the cluster's news to a machine that holds a name. For a worker, it mostly takes two
+// reads from the API server's memory.
 func (s *Service) Sync(ctx context.Context, caller nodeapi.Caller, request nodeapi.SyncRequest) (nodeapi.Sync, error) {
 	return serve(s, func(c session) (nodeapi.Sync, error) {
-		cached := c
-		cached.ledger = c.ledger.Cached()
-		if news, err := cached.sync(ctx, caller, request); nodeapi.CodeOf(err) == "" {
-			return news, err
+		if last := s.lastFreshSync.Load(); caller.Role == pki.Worker && last != nil && time.Since(*last) < cacheTrust {
+			cached := c
+			cached.ledger = c.ledger.Cached()
+			// A cache may be late, so no refusal rests on it.
+			if news, err := cached.sync(ctx, caller, request); err == nil {
+				return news, nil
+			}
 		}
-		// A cache may be late, so no refusal rests on it.
-		return c.sync(ctx, caller, request)
+		news, err := c.sync(ctx, caller, request)
+		if err == nil {
+			s.lastFreshSync.Store(new(time.Now()))
+		}
+		return news, err
 	})
 }
 

@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/imgctl/imgctl/internal/nodeapi"
 	"github.com/imgctl/imgctl/internal/pki"
@@ -14,6 +15,7 @@ import (
 func TestSyncReadsTwoObjectsFromTheCache(t *testing.T) {
 	inSite(t, func(t *testing.T, s *site) {
 		w := s.member(pki.Worker, "w1", at(21))
+		must(s.sync(w))
 		calls := s.api.during(func() { must(s.sync(w)) })
 		if len(calls) != 2 || slices.ContainsFunc(calls, func(call string) bool { return !strings.HasSuffix(call, "?resourceVersion=0") }) {
 			t.Errorf("got %v", calls)
@@ -23,6 +25,7 @@ func TestSyncReadsTwoObjectsFromTheCache(t *testing.T) {
 
 func TestSyncSaysUnknownOnlyWhenItIsSure(t *testing.T) {
 	inSite(t, func(_ *testing.T, s *site) {
+		must(s.sync(s.founder))
 		s.api.cache = maps.Clone(s.api.objects)
 		must(s.sync(s.member(pki.Worker, "w1", at(21))))
 
@@ -35,6 +38,22 @@ func TestSyncSaysUnknownOnlyWhenItIsSure(t *testing.T) {
 		s.api.before = nil
 		s.refused(errOf(s.Sync(s.ctx, stranger.Caller, nodeapi.SyncRequest{Name: "w1", ClusterID: "c2"})), nodeapi.CodeConflict, "c2")
 		s.refused(errOf(s.Sync(s.ctx, stranger.Caller, nodeapi.SyncRequest{Name: "../x", ClusterID: "c1"})), nodeapi.CodeInvalid)
+	})
+}
+
+func TestAPIServerThatHasLostEtcdGivesNoOldNews(t *testing.T) {
+	inSite(t, func(_ *testing.T, s *site) {
+		w := s.member(pki.Worker, "w1", at(21))
+		must(s.sync(w))
+		s.api.before = func(call string) int {
+			if strings.HasSuffix(call, "resourceVersion=0") {
+				return 0
+			}
+			return http.StatusGatewayTimeout
+		}
+		s.refused(errOf(s.sync(s.founder)), nodeapi.CodeNotReady)
+		time.Sleep(cacheTrust)
+		s.refused(errOf(s.sync(w)), nodeapi.CodeNotReady)
 	})
 }
 

@@ -73,6 +73,8 @@ func (c session) round(ctx context.Context) error {
 // nodesAndClaims reads the claims last, and not from the cache, so that no Node gets the labels of
 // its name's previous holder. The API server still answers from memory once that has caught up.
 func (c session) nodesAndClaims(ctx context.Context) (map[string]kube.Metadata, []ledger.Claim, error) {
+	ctx, cancel := context.WithTimeout(ctx, readTimeout)
+	defer cancel()
 	nodes := map[string]kube.Metadata{}
 	if err := kube.EachMetadata(ctx, c.api, kube.NodesPath+"?"+kube.FromCache, func(m kube.Metadata) { nodes[m.Name] = m }); err != nil {
 		return nil, nil, err
