@@ -36,6 +36,9 @@ func (l loader) kubeProxy(written kubeProxy, network nodeconfig.CNI) nodeconfig.
 	if !network.KubeProxyReplacement && l.bakes(network.Provider) {
 		l.checkBaked("cni.kubeProxyReplacement", programs.KubeProxy, "set it to true")
 	}
+	if mode == nodeconfig.ModeIPVS {
+		l.doc.Warnf("kubeProxy.mode", "Kubernetes has deprecated ipvs and may remove it; use %s", nodeconfig.ModeNFTables)
+	}
 	if len(written.Config) > 0 && l.catalog() != nil {
 		checker := programs.Checker{Doc: l.doc, Field: "kubeProxy", Name: programs.KubeProxy, Accepts: l.catalog().Programs[programs.KubeProxy]}
 		proxy.Config = checker.KubeProxyConfig(written.Config)

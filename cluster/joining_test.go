@@ -126,13 +126,17 @@ func TestFlannelRunsWithKubeProxy(t *testing.T) {
 			t.Errorf("got %s", got)
 		}
 	}
+	if c, err := loadText(t, flannel+"kubeProxy: {mode: ipvs}"); err != nil || !strings.Contains(fmt.Sprint(c.Warnings), "deprecated") {
+		t.Errorf("ipvs: got %v, or no warning", err)
+	}
 	config := func(fields string) string { return "kubeProxy: {config: {" + fields + "}}" }
 	for text, want := range map[string]string{
 		"cni: {provider: cilium}":                  "flannel holds no cilium",
 		"cni: {kubeProxyReplacement: true}":        "flannel cannot replace",
 		"cni: {networkPolicy: true}":               "not supported by this release",
 		"kubeProxy: {mode: none}":                  "no Service would work",
-		"kubeProxy: {mode: ipvs}":                  "not supported by this release",
+		config("ipvs: {excludeCIDRs: a}"):          "must be a range",
+		config("ipvs: {syncPeriod: 1ms}"):          "syncPeriod, 1ms",
 		"kubeProxy: {mode: nft}":                   "must be nftables or iptables",
 		config("conntrak: {}"):                     "did you mean conntrack?",
 		config("conntrack: {min: many}"):           "conntrack.min: ",

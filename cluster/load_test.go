@@ -20,7 +20,7 @@ var otherFolder = regexp.MustCompile(`\.\.|\\|\x00|(^|[^\w/:.])/|:/[^/]`)
 
 // FuzzLoad checks that a file is refused with its faults, or gives configs that a node accepts.
 func FuzzLoad(f *testing.F) {
-	for _, seed := range []string{head, head + layered, contents(f, fullFile), head + "butane: a.bu\ntrustedCAs: a.bu\n"} {
+	for _, seed := range []string{head, head + layered, contents(f, fullFile), contents(f, "testdata/every/cloud.yaml"), head + "butane: a.bu\ntrustedCAs: a.bu\n"} {
 		f.Add(seed, butaneHead+"storage: {files: [{path: /etc/a}]}")
 	}
 	f.Add(head+"butane: a.bu", embedding(ignitionWith("}")))

@@ -4,7 +4,6 @@ import (
 	"reflect"
 	"strings"
 	"testing"
-
 )
 
 const layered = `network: {nodeCIDRs: 192.0.2.0/24}

@@ -65,7 +65,7 @@ func (f *faults) kubeProxy(proxy KubeProxy, cni CNI) {
 	case proxy.Mode != "" && cni.KubeProxyReplacement:
 		f.add(field, "cni.kubeProxyReplacement does the work of kube-proxy; use %s, or set that to false", NoKubeProxy)
 	case proxy.Mode != "":
-		f.choice(field, proxy.Mode, []string{ModeNFTables, ModeIPTables}, "ipvs")
+		f.choice(field, proxy.Mode, []string{ModeNFTables, ModeIPTables, ModeIPVS})
 	}
 }
 

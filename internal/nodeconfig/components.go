@@ -45,6 +45,7 @@ const (
 	NoKubeProxy  = "none"
 	ModeIPTables = "iptables"
 	ModeNFTables = "nftables"
+	ModeIPVS     = "ipvs"
 )
 
 // KubeProxy holds kube-proxy's settings.

@@ -18,6 +18,10 @@ type kubeProxyFields struct {
 	NodePortAddresses                                   []string
 	FeatureGates                                        map[string]bool
 	IPTables, NFTables                                  proxyBackend
+	IPVS                                                struct {
+		proxyBackend
+		ExcludeCIDRs []string
+	}
 }
 
 // KubeProxyConfig returns the sound fields, each with the JSON type that kube-proxy wants.
@@ -49,6 +53,11 @@ func (c Checker) checkProxyAddresses(f kubeProxyFields) {
 			c.Doc.Faultf(yamlfile.Index(c.Field+".nodePortAddresses", i), "must be a range such as 192.0.2.0/24, or primary as the only entry")
 		}
 	}
+	for i, text := range f.IPVS.ExcludeCIDRs {
+		if _, err := netip.ParsePrefix(text); err != nil {
+			c.Doc.Faultf(yamlfile.Index(c.Field+".ipvs.excludeCIDRs", i), "must be a range such as 192.0.2.0/24")
+		}
+	}
 }
 
 func (c Checker) checkProxyRules(f kubeProxyFields) {
@@ -67,6 +76,7 @@ func (c Checker) checkProxyRules(f kubeProxyFields) {
 	}
 	c.checkProxyBackend(c.Field+".iptables", f.IPTables)
 	c.checkProxyBackend(c.Field+".nftables", f.NFTables)
+	c.checkProxyBackend(c.Field+".ipvs", f.IPVS.proxyBackend)
 }
 
 type proxyBackend struct {
