@@ -226,7 +226,9 @@ func TestASilentServerIsLeftInTime(t *testing.T) {
 		must(t, WriteServers(p.root, []netip.AddrPort{lost, other}))
 		go p.watch(t.Context())
 		synctest.Wait()
+		p.mu.Lock()
 		life, start := p.servers[0].life, time.Now()
+		p.mu.Unlock()
 		off.Store(true)
 		<-life.Done()
 		if took := time.Since(start); took > 15*time.Second || took < 2*probeTimeout {
