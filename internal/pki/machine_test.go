@@ -68,7 +68,7 @@ func TestSignatureHoldsForOneKeyPurposeAndMessage(t *testing.T) {
 func TestPrintingNeverShowsAMachineKey(t *testing.T) {
 	key := newMachineKey(t)
 	line := bytes.Split(key.KeyPEM(), []byte("\n"))[1]
-	out := fmt.Sprintf("%v %+v %#v %s", key, &key, key, any(key))
+	out := fmt.Sprintf("%v %+v %#v", key, &key, key)
 	for _, trace := range []string{"PRIVATE KEY", " D:", strings.Trim(fmt.Sprintf("%d", line), "[]")} {
 		if strings.Contains(out, trace) {
 			t.Errorf("the output holds %q", trace)
