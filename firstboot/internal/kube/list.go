@@ -8,7 +8,7 @@ import (
 	"net/http"
 )
 
-// FromCache, as a query, has the API server answer from its memory, which may lag behind etcd.
+// FromCache is the query that has the API server answer from its memory, which may lag behind etcd.
 const FromCache = "resourceVersion=0"
 
 // Each reads the list at path an item at a time: the Nodes of a large cluster run to many megabytes.
