@@ -14,12 +14,16 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/imgctl/imgctl/firstboot/internal/console"
+	"github.com/imgctl/imgctl/firstboot/internal/control"
 	"github.com/imgctl/imgctl/firstboot/internal/host"
+	"github.com/imgctl/imgctl/firstboot/internal/inspect"
 	"github.com/imgctl/imgctl/firstboot/internal/kube"
+	"github.com/imgctl/imgctl/firstboot/internal/metadata"
 	"github.com/imgctl/imgctl/firstboot/internal/sequence"
 	"github.com/imgctl/imgctl/firstboot/internal/server"
 	"github.com/imgctl/imgctl/firstboot/internal/steps"
 	"github.com/imgctl/imgctl/internal/nodeapi"
+	"github.com/imgctl/imgctl/internal/nodeconfig"
 )
 
 const machineRoot = host.Root("/")
@@ -35,18 +39,29 @@ func Daemon(ctx context.Context, logs io.Writer) error {
 		return nil
 	}
 	node := &steps.Node{
-		Root: machineRoot, System: host.Linux{}, Transport: kube.Transport,
-		Store: in.store, Progress: sequence.New(in.store, say),
+		Root: machineRoot, System: host.Linux{}, Store: in.store, Progress: sequence.New(in.store, say), Member: in.member,
 		Config: in.config, Secrets: in.secrets, Image: in.image, NotBefore: in.image.Date,
+		Transport: kube.Transport, KubeletTransport: kube.KubeletTransport, GuardMetadata: metadata.Guard,
+	}
+	api := server.Server{
+		Config: in.config, Log: log.New(logs, "node API: ", 0),
+		Credential: in.member.Credential, Oldest: in.member.Oldest, Machine: in.member.Key, Node: node,
+		Inspector: inspect.Inspector{Root: machineRoot, Secrets: in.secrets, Status: node.Status},
+		Control: func() (server.Control, error) {
+			return nil, &nodeapi.Error{Code: nodeapi.CodeNotFound, Message: "this node is a worker; ask a control plane"}
+		},
+	}
+	if in.config.Role == nodeconfig.ControlPlane {
+		service := control.New(control.Options{
+			Root: machineRoot, Store: in.store, Config: in.config, Image: in.image, Note: say,
+			Credential: in.member.Credential, Oldest: in.member.Oldest, API: node.API, Etcd: node.Etcd, Resolve: node.System.Resolve,
+		})
+		node.Control, api.Control = service, func() (server.Control, error) { return service, nil }
 	}
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", ":"+strconv.Itoa(nodeapi.Port))
 	if err != nil {
 		say("cannot serve the node API: " + err.Error())
 		return err
-	}
-	api := server.Server{
-		Config: in.config, Credential: in.credential, Log: log.New(logs, "node API: ", 0),
-		Status: node.Status, CA: node.CA,
 	}
 
 	group, ctx := errgroup.WithContext(ctx)

@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/imgctl/imgctl/firstboot/internal/host"
+	"github.com/imgctl/imgctl/firstboot/internal/member"
 	"github.com/imgctl/imgctl/firstboot/internal/sequence"
 	"github.com/imgctl/imgctl/firstboot/internal/state"
 	"github.com/imgctl/imgctl/internal/imagemeta"
@@ -16,7 +17,7 @@ import (
 	"github.com/imgctl/imgctl/internal/pki"
 )
 
-const provideConfig = "Make a config with `imgctl ignition --role control-plane`, and boot a fresh copy of the image with it as its Ignition config or user data."
+const provideConfig = "Make a config with `imgctl ignition`, and boot a fresh copy of the image with it as its Ignition config or user data."
 
 // inputs is what the daemon cannot start without.
 type inputs struct {
@@ -25,6 +26,7 @@ type inputs struct {
 	credential pki.Credential
 	image      imagemeta.Image
 	store      *state.Store
+	member     *member.Member
 }
 
 // awaitInputs keeps saying what is wrong with the inputs until they load, or ctx ends.
@@ -56,7 +58,10 @@ func loadInputs(root host.Root) (inputs, error) {
 	if err != nil {
 		return in, fmt.Errorf("the image does not describe itself in %s: %w; build it again", imagemeta.ImagePath, err)
 	}
-	in.store, err = state.Open(root)
+	if in.store, err = state.Open(root); err != nil {
+		return in, err
+	}
+	in.member, err = member.Open(member.Options{Root: root, Store: in.store, Config: in.config, Credential: in.credential, Resolve: host.Linux{}.Resolve})
 	return in, err
 }
 

@@ -20,7 +20,7 @@ import (
 // points at server, a URL; if that is empty, at the cluster's outside endpoint, or else at the
 // host that the client dials.
 func (c *Client) Kubeconfig(ctx context.Context, server string) ([]byte, error) {
-	keyPEM, csr, err := newCSR()
+	keyPEM, csr, err := NewCSR()
 	if err != nil {
 		return nil, fmt.Errorf("make a key: %w", err)
 	}
@@ -48,7 +48,8 @@ func (c *Client) Kubeconfig(ctx context.Context, server string) ([]byte, error) 
 	})
 }
 
-func newCSR() (keyPEM, csrPEM []byte, err error) {
+// NewCSR makes a key, and a request to have it certified under whatever name the node decides.
+func NewCSR() (keyPEM, csrPEM []byte, err error) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
 		return nil, nil, err

@@ -12,12 +12,13 @@ import (
 )
 
 const (
-	pollEvery = time.Second
+	pollEvery    = time.Second
+	maxPeerPause = 20 * time.Second
 	// RemindEvery is how often a message that still holds is repeated, for whoever comes late.
 	RemindEvery = time.Minute
 )
 
-// Progress is where the steps stand. Only Status may be called while Run runs, except by the steps.
+// Progress is where the steps stand. While Run runs, others than the steps may only call Status, Say and Note.
 type Progress struct {
 	store *state.Store
 	say   func(string)
@@ -47,12 +48,25 @@ func (p *Progress) Detail(detail string) {
 	}
 }
 
+// Say tells people something about the node.
+func (p *Progress) Say(text string) { p.say(text) }
+
 // Note tells people something about the current step.
 func (p *Progress) Note(text string) { p.say(p.Status().Step.String() + ": " + text) }
 
 // Await polls until check names nothing left to wait for. Giving up after limit turns a long wait
 // into the step's error; the step is then tried again.
 func (p *Progress) Await(ctx context.Context, limit time.Duration, check func() (waitingFor string, err error)) error {
+	return p.await(ctx, limit, check, func(time.Duration) time.Duration { return pollEvery })
+}
+
+// AwaitPeers is Await for a check that calls other machines. It slows down, with jitter, so that
+// many nodes that wait do not swamp a control plane that starts.
+func (p *Progress) AwaitPeers(ctx context.Context, limit time.Duration, check func() (waitingFor string, err error)) error {
+	return p.await(ctx, limit, check, func(waited time.Duration) time.Duration { return jitter(min(pollEvery+waited/16, maxPeerPause)) })
+}
+
+func (p *Progress) await(ctx context.Context, limit time.Duration, check func() (string, error), pause func(waited time.Duration) time.Duration) error {
 	defer p.update(func(s *nodeapi.Status) { s.Waiting = "" })
 	for start := time.Now(); ; {
 		reason, err := check()
@@ -64,7 +78,7 @@ func (p *Progress) Await(ctx context.Context, limit time.Duration, check func() 
 		}
 		p.update(func(s *nodeapi.Status) { s.Waiting = host.Redact(reason) })
 		p.remind("waiting for " + reason)
-		if err := Sleep(ctx, pollEvery); err != nil {
+		if err := Sleep(ctx, pause(time.Since(start))); err != nil {
 			return err
 		}
 	}

@@ -4,6 +4,7 @@ package sequence
 import (
 	"context"
 	"errors"
+	"math/rand/v2"
 	"time"
 
 	"github.com/imgctl/imgctl/firstboot/internal/host"
@@ -52,7 +53,7 @@ func (p *Progress) Run(ctx context.Context, steps []Step) error {
 				break
 			}
 			p.fail(step.Name, err)
-			if err := Sleep(ctx, backoff); err != nil {
+			if err := Sleep(ctx, jitter(backoff)); err != nil {
 				return err
 			}
 		}
@@ -94,6 +95,9 @@ func (p *Progress) forgetError(step string) error {
 	}
 	return p.store.Update(func(s *state.State) { s.FirstError = nil })
 }
+
+// jitter shortens a pause by up to a half, so that machines that failed together do not retry together.
+func jitter(d time.Duration) time.Duration { return d - rand.N(d/2) }
 
 // Sleep waits for d, or until ctx ends.
 func Sleep(ctx context.Context, d time.Duration) error {

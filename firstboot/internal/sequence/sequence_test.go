@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"strings"
 	"testing"
 	"testing/synctest"
@@ -27,10 +26,10 @@ func TestBackoffIsCappedAndTheFirstErrorOutlivesARestart(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		root := host.Root(t.TempDir())
 		var said []string
-		var tries []int
+		var tries []time.Duration
 		began := time.Now()
 		failing := []Step{{"disk", func(context.Context) error {
-			tries = append(tries, int(time.Since(began).Seconds()))
+			tries = append(tries, time.Since(began))
 			return fmt.Errorf("fault %d", len(tries))
 		}}}
 		for range 2 {
@@ -42,8 +41,13 @@ func TestBackoffIsCappedAndTheFirstErrorOutlivesARestart(t *testing.T) {
 				t.Fatalf("got %v, %+v", err, s)
 			}
 		}
-		if want := []int{0, 2, 6, 14, 30, 62, 122, 182}; !slices.Equal(tries[:8], want) {
-			t.Errorf("tried at %v, want %v", tries[:8], want)
+		for i, seconds := range []time.Duration{2, 4, 8, 16, 32, 60, 60} {
+			if pause, most := tries[i+1]-tries[i], seconds*time.Second; pause > most || pause < most/2 {
+				t.Errorf("pause %d took %v, want %v to %v", i, pause, most/2, most)
+			}
+		}
+		if tries[7] == 182*time.Second {
+			t.Error("the pauses have no jitter")
 		}
 		if last := said[len(said)-1]; !strings.HasSuffix(last, "the first error was: fault 1") {
 			t.Errorf("said %q", last)

@@ -106,7 +106,7 @@ func (n *Node) keepAddresses() func() (string, error) {
 		case err != nil:
 			return fmt.Sprintf("%s; it cannot move, as %v", wanted, err), nil
 		case time.Since(since) < moveGrace:
-			return fmt.Sprintf("%s; unless that is back within %s, the cluster moves to %s", wanted, moveGrace, list(addrs)), nil
+			return fmt.Sprintf("%s; unless that is back within %s, %s moves to %s", wanted, moveGrace, n.mover(), list(addrs)), nil
 		}
 		return "", n.recordMove(addrs)
 	}

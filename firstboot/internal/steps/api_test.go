@@ -2,11 +2,9 @@ package steps
 
 import (
 	"cmp"
-	"crypto/rand"
+	"context"
 	"crypto/x509"
-	"crypto/x509/pkix"
 	"encoding/json"
-	"encoding/pem"
 	"errors"
 	"fmt"
 	"net"
@@ -19,7 +17,8 @@ import (
 	"time"
 
 	"github.com/imgctl/imgctl/firstboot/internal/facts"
-	"github.com/imgctl/imgctl/firstboot/internal/kube"
+	"github.com/imgctl/imgctl/internal/nodeapi"
+	"github.com/imgctl/imgctl/internal/nodeconfig"
 )
 
 // cluster is what the machine's etcd holds.
@@ -29,12 +28,10 @@ type cluster struct {
 	peerURL     string
 	uploadedFor string
 	nodeIPs     string
-	nodeMarks   kube.Object
 	// otherControlPlane is one that somebody joined by hand.
 	otherControlPlane bool
-	// alsoAsks is an address that the kubelet wants in its certificate besides the Node's.
-	alsoAsks net.IP
-	calls    int
+	// unapproved leaves the kubelet's request for a serving certificate pending.
+	unapproved bool
 }
 
 func hostPort(addrs string, port int) string {
@@ -46,10 +43,14 @@ func (m *machine) RoundTrip(r *http.Request) (*http.Response, error) {
 	m.moment()
 	defer m.moment()
 	_, held := facts.LinkOf(m.links(), netip.MustParseAddr(r.URL.Hostname()))
-	if !m.kubelet || !held || hostPort(m.controlPlaneAt, 0) != hostPort(r.URL.Hostname(), 0) {
+	serving := held && hostPort(m.controlPlaneAt, 0) == hostPort(r.URL.Hostname(), 0) &&
+		(r.URL.Port() == "2379" || m.root.Exists(staticPodsDir+"/kube-apiserver.yaml"))
+	if !m.kubelet || !serving && !m.node.isWorker() {
 		return nil, errors.New("connection refused")
 	}
-	m.calls++
+	if m.node.isWorker() {
+		m.serve()
+	}
 	// Cilium is up before the kubelet's report.
 	m.ciliumAt = cmp.Or(m.ciliumAt, m.nodeIPs)
 	answer := httptest.NewRecorder()
@@ -73,15 +74,8 @@ func (m *machine) answer(r *http.Request) string {
 		var member struct{ PeerURLs []string }
 		m.must(json.NewDecoder(r.Body).Decode(&member))
 		m.peerURL = member.PeerURLs[0]
-	case call == "GET certificatesigningrequests" && m.nodeIPs != "" && m.read(servingCertPath+".for") != fmt.Sprint(m.askedIPs()):
-		return m.servingRequest()
-	case call == "PATCH approval":
-		cert, key := m.keyPair(&x509.Certificate{IPAddresses: m.askedIPs(), NotAfter: time.Now().AddDate(1, 0, 0)})
-		m.put(servingCertPath, cert+key)
-		m.put(servingCertPath+".for", fmt.Sprint(m.askedIPs()))
-		m.unsynced = append(m.unsynced, servingCertPath, servingCertPath+".for")
-	case strings.HasPrefix(call, "PATCH") && strings.Contains(r.URL.Path, "/nodes/"):
-		m.must(json.NewDecoder(r.Body).Decode(&m.nodeMarks))
+	case call == "POST status":
+		return `{"header": {"member_id": "7"}, "leader": "7"}`
 	case strings.Contains(r.URL.Path, "/nodes/"):
 		return m.nodeObject()
 	}
@@ -93,7 +87,7 @@ func (m *machine) nodeObject() string {
 	addresses := strings.ReplaceAll(m.nodeIPs, ",", `"}, {"address": "`)
 	m.nodeIPs = m.read(kubeletFlags)
 	ready := "False"
-	if m.helmStatus == "deployed" && m.coreDNS {
+	if m.helmStatus == "deployed" && m.coreDNS || !m.node.isFounder() {
 		ready = "True"
 	}
 	return fmt.Sprintf(`{"status": {"addresses": [{"address": "%s"}], "nodeInfo": {"bootID": "%d"}, "conditions": [{"type": "Ready", "status": %q}]}}`,
@@ -105,24 +99,38 @@ func (m *machine) askedIPs() []net.IP {
 	for text := range strings.SplitSeq(m.nodeIPs, ",") {
 		ips = append(ips, net.ParseIP(text))
 	}
-	if m.alsoAsks != nil {
-		ips = append(ips, m.alsoAsks)
-	}
 	return ips
 }
 
-func (m *machine) servingRequest() string {
-	name := strings.TrimSpace(m.read("/etc/hostname"))
-	der, err := x509.CreateCertificateRequest(rand.Reader, &x509.CertificateRequest{
-		Subject:  pkix.Name{CommonName: "system:node:" + name, Organization: []string{"system:nodes"}},
-		DNSNames: []string{name}, IPAddresses: m.askedIPs(),
-	}, m.newKey())
-	m.must(err)
-	request := kube.SigningRequest{Metadata: kube.Metadata{Name: "csr-1"}}
-	request.Spec.Request = pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE REQUEST", Bytes: der})
-	request.Spec.SignerName, request.Spec.Usages = "kubernetes.io/kubelet-serving", []string{"digital signature", "server auth"}
-	request.Spec.Username, request.Spec.Groups = "system:node:"+name, []string{"system:nodes"}
-	data, err := json.Marshal(kube.List[kube.SigningRequest]{Items: []kube.SigningRequest{request}})
-	m.must(err)
-	return string(data)
+// serve stands in for the approval of the kubelet's request, and its signing.
+func (m *machine) serve() {
+	if m.nodeIPs == "" || m.unapproved || m.read(servingCertPath+".for") == fmt.Sprint(m.askedIPs()) {
+		return
+	}
+	cert, key := m.keyPair(&x509.Certificate{IPAddresses: m.askedIPs(), NotAfter: time.Now().AddDate(1, 0, 0)})
+	m.put(servingCertPath, cert+key)
+	m.put(servingCertPath+".for", fmt.Sprint(m.askedIPs()))
+	m.unsynced = append(m.unsynced, servingCertPath, servingCertPath+".for")
+}
+
+// ownControl stands in for what a control plane does for its cluster.
+type ownControl struct{ *machine }
+
+func (c ownControl) Register(_ context.Context, request nodeapi.JoinRequest) error {
+	c.moment()
+	c.site.claim(request, nodeconfig.ControlPlane)
+	return nil
+}
+
+func (c ownControl) Sync(ctx context.Context, _ nodeapi.Caller, request nodeapi.SyncRequest) (nodeapi.Sync, error) {
+	if _, err := c.node.API(); err != nil {
+		return nodeapi.Sync{}, err
+	}
+	return c.site.Sync(ctx, request)
+}
+
+func (c ownControl) Tend(context.Context) error {
+	c.moment()
+	c.serve()
+	return nil
 }

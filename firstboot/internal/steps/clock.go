@@ -24,14 +24,15 @@ func (n *Node) clock(ctx context.Context) error {
 	}
 	// Once they are dated, a time server that is down must not keep a rebooted node from being ready.
 	known := n.Store.Get()
-	if n.Config.Time.WaitForSync && (!known.IsDone(formed) || n.moving() && !known.IsDone(filesMoved)) {
+	dated := known.IsDone(formed) || known.IsDone(admitted)
+	if n.Config.Time.WaitForSync && (!dated || n.moving() && !known.IsDone(filesMoved)) {
 		if err := n.Progress.Await(ctx, syncLimit, n.synced); err != nil {
 			return err
 		}
 	}
 	// A correction that comes just after the certificates would leave them not yet valid, or near
 	// their end. A site without a time server loses only this moment.
-	if !known.IsDone(formed) && n.Root.Exists(path.Dir(syncedPath)) {
+	if !dated && n.Root.Exists(path.Dir(syncedPath)) {
 		_ = n.Progress.Await(ctx, syncChance, func() (string, error) {
 			if n.Root.Exists(syncedPath) {
 				return "", nil

@@ -2,98 +2,129 @@ package steps
 
 import (
 	"context"
-	"fmt"
-	"os"
+	"slices"
 	"time"
 
 	"github.com/imgctl/imgctl/firstboot/internal/kube"
-	"github.com/imgctl/imgctl/firstboot/internal/sequence"
+	"github.com/imgctl/imgctl/manifests"
 )
 
-// formed is recorded once the API server has first been ready. From then on etcd's data is the cluster.
-const formed = "formed"
+// configured is recorded once the cluster gives administrators their rights.
+const configured = "kubeadm/upload-config"
 
-const (
-	etcdData     = "/var/lib/etcd/member"
-	etcdSetAside = "/var/lib/etcd/unformed"
+const apiServerLimit = 4 * time.Minute
 
-	// kubelet.service starts only if one of these leads somewhere.
-	foundingGate = "/run/imgctl/founding"
-	formedGate   = "/var/lib/imgctl/formed"
-
-	apiServerLimit = 4 * time.Minute
+var (
+	// A disk of etcd's own is never empty. strayData looks for what matters there.
+	preflightPhase  = phase{command: "preflight --ignore-preflight-errors=DirAvailable--var-lib-etcd"}
+	kubeconfigPhase = phase{command: "kubeconfig all", writes: []string{
+		adminConfig, kubernetesDir + "/super-admin.conf", kube.KubeletConfigPath,
+		kubernetesDir + "/controller-manager.conf", kubernetesDir + "/scheduler.conf",
+	}}
+	etcdPhase = phase{command: "etcd local", writes: []string{staticPodsDir + "/etcd.yaml"}}
+	// The unit's conditions keep this from starting the kubelet while its files are unsynced.
+	kubeletPhase = phase{command: "kubelet-start", writes: kubeletFiles}
+	podsPhase    = phase{command: "control-plane all", writes: []string{
+		staticPodsDir + "/kube-apiserver.yaml", staticPodsDir + "/kube-controller-manager.yaml", staticPodsDir + "/kube-scheduler.yaml",
+	}}
 )
 
-// startControlPlane starts the kubelet, which starts the static pods, and waits for the API.
-func (n *Node) startControlPlane(ctx context.Context) error {
-	if n.api == nil {
-		n.Progress.Detail("api-server")
-	}
-	if err := n.openGate(); err != nil {
+// setUpControlPlane runs the phases of `kubeadm init`. One that joins does so too, with the cluster's
+// CAs: `kubeadm join` would add its etcd member in a way that cannot be resumed.
+//
+// It leaves out bootstrap-token, and also kubelet-finalize, so that kubelet.conf keeps a credential
+// for repairKubeletKeys to fall back on.
+func (n *Node) setUpControlPlane(ctx context.Context) error {
+	if err := n.prepareKubeadm(ctx); err != nil {
 		return err
 	}
-	if err := n.repairKubeletKeys(); err != nil {
+	certs := phase{command: "certs all", before: n.clearCertificates}
+	if err := n.runPhases(ctx, []phase{preflightPhase, certs, kubeconfigPhase, etcdPhase, kubeletPhase}); err != nil {
 		return err
 	}
-	if _, err := n.System.Run(ctx, "systemctl", "start", "kubelet.service"); err != nil {
+	if err := n.moveFiles(ctx); err != nil {
 		return err
 	}
-	if err := n.connect(); err != nil {
+	if err := n.startEtcd(ctx); err != nil {
 		return err
 	}
-	err := n.awaitKubelet(ctx, apiServerLimit, func() string {
-		if err := n.api.Ready(ctx); err != nil {
+	// An API server exits if it finds etcd missing or a learner, and the kubelet then holds it back.
+	if err := n.runPhases(ctx, []phase{podsPhase}); err != nil {
+		return err
+	}
+	if err := n.awaitAPIServer(ctx); err != nil {
+		return err
+	}
+	if err := n.configure(ctx); err != nil {
+		return err
+	}
+	return n.moveCluster(ctx)
+}
+
+// clearCertificates removes what a power cut left of kubeadm's. Keys that the cluster shared stay.
+func (n *Node) clearCertificates(ctx context.Context) error {
+	made := []string{kube.PKIDir}
+	if !n.isFounder() {
+		made = keyPairs("apiserver", "apiserver-kubelet-client", "apiserver-etcd-client", "front-proxy-client",
+			"etcd/server", "etcd/peer", "etcd/healthcheck-client")
+	}
+	if err := n.Root.Remove(made...); err != nil {
+		return err
+	}
+	// A component's own file, such as an OIDC CA, may lie in that folder too.
+	return n.writeFiles(ctx)
+}
+
+func keyPairs(names ...string) (paths []string) {
+	for _, name := range names {
+		paths = append(paths, kube.PKIDir+"/"+name+".crt", kube.PKIDir+"/"+name+".key")
+	}
+	return paths
+}
+
+func (n *Node) awaitAPIServer(ctx context.Context) error {
+	n.Progress.Detail("api-server")
+	return n.awaitKubelet(ctx, apiServerLimit, func() string {
+		if err := n.api().Ready(ctx); err != nil {
 			return "the API server: " + err.Error()
 		}
 		return ""
 	})
-	if err != nil || n.Store.Get().IsDone(formed) {
-		return err
-	}
-	n.System.Sync()
-	if err := n.Store.MarkDone(formed); err != nil {
-		return err
-	}
-	return n.openGate()
 }
 
-func (n *Node) connect() error {
-	ca, err := kube.LoadCA(n.Root)
+func (n *Node) configure(ctx context.Context) error {
+	mark := phase{command: "mark-control-plane", before: n.awaitRegistration}
+	if !n.isFounder() {
+		if err := n.once(configured, func() error { return nil }); err != nil {
+			return err
+		}
+		return n.runPhases(ctx, []phase{mark})
+	}
+	phases := []phase{{command: "upload-config all"}, mark, {command: "addon coredns", before: n.prepareAddons}}
+	if n.Config.KubeProxy.Mode != "" {
+		phases = append(phases, phase{command: "addon kube-proxy", name: "kube-proxy"})
+	}
+	return n.runPhases(ctx, phases)
+}
+
+func (n *Node) prepareAddons(ctx context.Context) error {
+	objects, err := manifests.Objects(n.Config)
 	if err != nil {
 		return err
 	}
-	transport, err := n.Transport(ca)
+	ca, err := n.Root.ReadFile(kube.PKIDir + "/ca.crt")
 	if err != nil {
 		return err
 	}
-	n.api, n.connectedAt = kube.NewClient(n.apiServer().String(), transport), time.Now()
-	return nil
-}
-
-// openGate lets the kubelet start: for this boot only while founding, and for good once formed.
-func (n *Node) openGate() error {
-	if n.Store.Get().IsDone(formed) {
-		if !n.Root.Exists(etcdData) {
-			return sequence.Stuck(fmt.Errorf("etcd's data, %s, is gone, and starting without it would make an empty cluster; restore it, or %s", etcdData, startOver))
-		}
-		if err := n.Root.Symlink(etcdData, formedGate); err != nil {
-			return err
-		}
-		return n.Root.Remove(foundingGate)
+	info, err := manifests.ClusterInfo(n.Config, ca)
+	if err != nil {
+		return err
 	}
-	if n.Root.Exists(foundingGate) {
-		return nil
-	}
-	// Nothing has run in this boot, so this data is from a start that was cut short. Nobody has been
-	// let in to write to it, and etcd cannot resume from every point of its first start.
-	if n.Root.Exists(etcdData) {
-		n.Progress.Note("etcd's first start was cut short; moving its data to " + etcdSetAside)
-		if err := n.Root.Remove(etcdSetAside); err != nil {
-			return err
-		}
-		if err := os.Rename(n.Root.Path(etcdData), n.Root.Path(etcdSetAside)); err != nil {
+	for _, object := range slices.Concat(objects, info) {
+		if err := n.api().Apply(ctx, object.Path, object.JSON); err != nil {
 			return err
 		}
 	}
-	return n.Root.WriteFile(foundingGate, nil, 0o644)
+	// kubeadm takes an earlier attempt for a CoreDNS to migrate from, and fails on our image's tag.
+	return n.api().Delete(ctx, "/apis/apps/v1/namespaces/kube-system/deployments/coredns")
 }

@@ -7,11 +7,10 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"net/netip"
 	"os"
 	"strings"
 
-	"github.com/imgctl/imgctl/firstboot/internal/balancer"
+	"github.com/imgctl/imgctl/firstboot/internal/control"
 	"github.com/imgctl/imgctl/firstboot/internal/sequence"
 	"github.com/imgctl/imgctl/firstboot/internal/state"
 	"github.com/imgctl/imgctl/internal/imagemeta"
@@ -25,7 +24,7 @@ const (
 )
 
 const (
-	encryptionKeyPath = "/var/lib/imgctl/encryption.key"
+	encryptionKeyPath = control.EncryptionKeyPath
 
 	unitsDir = "/etc/systemd/system/"
 	// staleUnits exists while systemd or containerd lags behind unitsDir. A reboot cures both.
@@ -54,7 +53,7 @@ func (n *Node) writeFiles(ctx context.Context) error {
 	if err := n.reloadUnits(ctx); err != nil {
 		return err
 	}
-	if err := balancer.WriteServers(n.Root, []netip.AddrPort{n.apiServer()}); err != nil {
+	if err := n.Member.WriteServers(); err != nil {
 		return err
 	}
 	return n.Store.Update(func(s *state.State) { s.Revision = manifests.Revision(node) })
@@ -63,12 +62,14 @@ func (n *Node) writeFiles(ctx context.Context) error {
 // describe gathers all that the node's files depend on.
 func (n *Node) describe() (manifests.Node, error) {
 	known := n.Store.Get()
-	node := manifests.Node{Config: n.Config, Secrets: n.Secrets, Image: n.Image, Name: known.Name, Addresses: known.Addresses}
+	node := manifests.Node{Config: n.Config, Secrets: n.Secrets, Image: n.Image, Name: known.Name, Addresses: known.Addresses, EtcdMembers: known.EtcdMembers}
 	var baseErr, patchesErr, capacityErr, keyErr error
 	node.KubeletBase, baseErr = n.Root.ReadFile(imagemeta.KubeletBasePath)
 	node.BasePatches, patchesErr = n.Root.ReadFiles(imagemeta.PatchesDir)
 	node.Capacity.CPUs, node.Capacity.MemoryBytes, capacityErr = n.System.Capacity()
-	node.EncryptionKey, keyErr = n.encryptionKey()
+	if !n.isWorker() {
+		node.EncryptionKey, keyErr = n.encryptionKey()
+	}
 	return node, errors.Join(baseErr, patchesErr, capacityErr, keyErr)
 }
 

@@ -10,12 +10,62 @@ import (
 	"time"
 
 	"github.com/imgctl/imgctl/firstboot/internal/host"
+	"github.com/imgctl/imgctl/firstboot/internal/kube"
 )
 
 const (
 	kubeletDir        = "/var/lib/kubelet"
 	kubeletConfigPath = kubeletDir + "/config.yaml"
+
+	// kubelet.service starts only if one of these leads somewhere. The first lasts for one boot. The
+	// second leads to etcd's data on a control plane, and to the kubelet's credential on a worker.
+	foundingGate = "/run/imgctl/founding"
+	formedGate   = "/var/lib/imgctl/formed"
 )
+
+// kubeletFiles are those that kubeadm writes.
+var kubeletFiles = []string{kubeletConfigPath, kubeletDir + "/instance-config.yaml", kubeletDir + "/kubeadm-flags.env"}
+
+func (n *Node) startKubelet(ctx context.Context) error {
+	if err := n.repairKubeletKeys(); err != nil {
+		return err
+	}
+	if _, err := n.System.Run(ctx, "systemctl", "start", "kubelet.service"); err != nil {
+		return err
+	}
+	return n.connect()
+}
+
+// stopKubelet also closes its gates, so that no boot starts it on half of its files.
+func (n *Node) stopKubelet(ctx context.Context) error {
+	n.clients.Store(nil)
+	if err := n.Root.Remove(formedGate, foundingGate); err != nil {
+		return err
+	}
+	n.System.Sync()
+	_, err := n.System.Run(ctx, "systemctl", "stop", "kubelet.service")
+	return err
+}
+
+func (n *Node) stopControlPlane(ctx context.Context) error {
+	if err := n.stopKubelet(ctx); err != nil {
+		return err
+	}
+	return n.stopPods(ctx, "kube-system", "tier=control-plane")
+}
+
+// stopPods stops this node's pods that have a label. The kubelet starts them again in place; deleted
+// pods would need the scheduler, and might not get past a taint.
+func (n *Node) stopPods(ctx context.Context, namespace, label string) error {
+	crictl := func(args ...string) ([]byte, error) {
+		return n.System.Run(ctx, "crictl", append([]string{"--timeout", "2m"}, args...)...)
+	}
+	out, err := crictl("pods", "--quiet", "--state", "ready", "--label", "io.kubernetes.pod.namespace="+namespace, "--label", label)
+	if ids := strings.Fields(string(out)); err == nil && len(ids) > 0 {
+		_, err = crictl(append([]string{"stopp"}, ids...)...)
+	}
+	return err
+}
 
 // repairKubeletKeys removes the key pairs that a power cut left unreadable. The kubelet does not
 // sync them and will not start with them; without them, it makes new ones.
@@ -23,7 +73,7 @@ func (n *Node) repairKubeletKeys() error {
 	const dir = kubeletDir + "/pki/"
 	for _, pair := range [][2]string{
 		{dir + "kubelet.crt", dir + "kubelet.key"},
-		{dir + "kubelet-client-current.pem", dir + "kubelet-client-current.pem"},
+		{kube.KubeletCurrentPath, kube.KubeletCurrentPath},
 		{servingCertPath, servingCertPath},
 	} {
 		cert, key := pair[0], pair[1]
@@ -44,7 +94,7 @@ func (n *Node) repairKubeletKeys() error {
 // when that takes too long, the error carries the kubelet's own.
 func (n *Node) awaitKubelet(ctx context.Context, limit time.Duration, waitingFor func() string) error {
 	err := n.Progress.Await(ctx, limit, func() (string, error) {
-		if err := n.tend(ctx, busyTendEvery); err != nil {
+		if err := n.tend(ctx); err != nil {
 			return "", err
 		}
 		return waitingFor(), nil

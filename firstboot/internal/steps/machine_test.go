@@ -15,9 +15,11 @@ import (
 
 	"github.com/imgctl/imgctl/firstboot/internal/host"
 	"github.com/imgctl/imgctl/firstboot/internal/kube"
+	"github.com/imgctl/imgctl/firstboot/internal/member"
 	"github.com/imgctl/imgctl/firstboot/internal/sequence"
 	"github.com/imgctl/imgctl/firstboot/internal/state"
 	"github.com/imgctl/imgctl/internal/imagemeta"
+	"github.com/imgctl/imgctl/internal/nodeapi"
 	"github.com/imgctl/imgctl/internal/nodeconfig"
 )
 
@@ -48,6 +50,7 @@ type machine struct {
 	// The addresses that the running control plane and Cilium started with.
 	controlPlaneAt, ciliumAt string
 	cluster
+	site *site
 	// whenReady runs each time the node is ready. The machine stays on if it returns true.
 	whenReady func() bool
 
@@ -58,7 +61,7 @@ type machine struct {
 
 func newMachine(t *testing.T) *machine {
 	m := &machine{
-		t: t, root: host.Root(t.TempDir()), cutIn: -1,
+		t: t, root: host.Root(quickDir(t)), cutIn: -1,
 		links:     func() []host.Link { return []host.Link{link("192.0.2.21/24")} },
 		ports:     []host.Port{{Names: []string{"eno1"}, MAC: link("192.0.2.21/24").MAC}},
 		whenReady: func() bool { return false },
@@ -71,12 +74,23 @@ func newMachine(t *testing.T) *machine {
 			Network:      nodeconfig.Network{PodCIDRs: prefixes("10.244.0.0/16"), ServiceCIDRs: prefixes("10.96.0.0/12"), DNSDomain: "cluster.local"},
 		},
 	}
+	m.site = newSite(m)
 	for name := range strings.FieldsSeq("kube-apiserver kube-controller-manager kube-scheduler etcd coredns cilium cilium-operator probe") {
 		m.image.Containers[name] = imagemeta.Container{Repository: "imgctl.invalid/" + name, Tag: "v1"}
 	}
 	m.must(os.CopyFS(m.root.Path("/usr/share/imgctl"), os.DirFS("../../../images/root/usr/share/imgctl")))
 	m.put("/proc/sys/net/ipv6/conf/all/forwarding", "0\n")
 	return m
+}
+
+// quickDir prefers memory, since these tests sync files many thousand times.
+func quickDir(t *testing.T) string {
+	dir, err := os.MkdirTemp("/dev/shm", "imgctl-test")
+	if err != nil {
+		return t.TempDir()
+	}
+	t.Cleanup(func() { _ = os.RemoveAll(dir) })
+	return dir
 }
 
 func prefixes(texts string) []netip.Prefix {
@@ -129,8 +143,15 @@ func (m *machine) boot() (err error) {
 
 	store, err := state.Open(m.root)
 	m.must(err)
+	self, err := member.Open(member.Options{Root: m.root, Store: store, Config: m.config, Credential: m.site.issue(1), Resolve: m.Resolve})
+	if err != nil {
+		return err
+	}
+	self.Dial = m.site.dial
 	m.node = &Node{
-		Root: m.root, System: m, Store: store, Config: m.config, Secrets: m.secrets, Image: m.image, NotBefore: m.notBefore,
+		Member: self, Control: ownControl{m}, GuardMetadata: func(nodeconfig.Config) error { return nil },
+		KubeletTransport: func(host.Root) (http.RoundTripper, error) { return m, nil },
+		Root:             m.root, System: m, Store: store, Config: m.config, Secrets: m.secrets, Image: m.image, NotBefore: m.notBefore,
 		Progress:  sequence.New(store, func(line string) { m.console = append(m.console, line) }),
 		Transport: func(kube.CA) (http.RoundTripper, error) { return m, nil },
 	}
@@ -151,10 +172,17 @@ func (m *machine) boot() (err error) {
 			cancel()
 		}
 	})
-	if m.node.Status().Ready {
+	if m.status().Ready {
 		return nil
 	}
 	return ctx.Err()
+}
+
+// status is not a moment at which the power could fail.
+func (m *machine) status() nodeapi.Status {
+	defer func(cutIn int) { m.cutIn = cutIn }(m.cutIn)
+	m.cutIn = -1
+	return m.node.Status(m.t.Context())
 }
 
 func (m *machine) mustBoot() {

@@ -21,7 +21,7 @@ func (m *machine) treasures() [4]string {
 func (m *machine) wantAt(addrs string) {
 	m.t.Helper()
 	got := map[string]string{
-		"the status": strings.ReplaceAll(list(m.node.Status().Addresses), " ", ""), "the control plane": m.controlPlaneAt,
+		"the status": strings.ReplaceAll(list(m.status().Addresses), " ", ""), "the control plane": m.controlPlaneAt,
 		"the Node": m.nodeIPs, "Cilium": m.ciliumAt, "kubeadm's stored config": m.uploadedFor,
 	}
 	for _, path := range phaseFiles {
@@ -32,7 +32,7 @@ func (m *machine) wantAt(addrs string) {
 			m.t.Errorf("%s has %q, want %q", what, value, addrs)
 		}
 	}
-	if m.peerURL != "https://"+hostPort(addrs, etcdPeerPort) || !strings.Contains(m.read(balancer.ServersPath), hostPort(addrs, 6443)) {
+	if m.peerURL != "https://"+hostPort(addrs, 2380) || !strings.Contains(m.read(balancer.ServersPath), hostPort(addrs, 6443)) {
 		m.t.Errorf("etcd's member is at %s, and the balancer has %s; want %s", m.peerURL, m.read(balancer.ServersPath), addrs)
 	}
 	if !m.node.hasServingCert() || m.node.moving() || !m.root.Exists(formedGate) {

@@ -13,6 +13,7 @@ import (
 	"strings"
 
 	"github.com/imgctl/imgctl/firstboot/internal/kube"
+	"github.com/imgctl/imgctl/internal/nodeconfig"
 	"github.com/imgctl/imgctl/manifests"
 )
 
@@ -23,7 +24,7 @@ func (m *machine) Run(_ context.Context, program string, args ...string) ([]byte
 	m.commands = append(m.commands, command)
 	switch {
 	case program == "kubeadm":
-		return nil, m.kubeadm(strings.Join(args[2:len(args)-2], " "))
+		return nil, m.kubeadm(strings.Join(args[2:len(args)-2], " "), args[len(args)-1])
 	case program == "helm":
 		if m.helmStatus != "" {
 			return nil, errors.New("cannot reuse a name that is still in use")
@@ -67,7 +68,11 @@ func (m *machine) produce(path, content string) error {
 	return nil
 }
 
-const kubeletFlags = kubeletDir + "/kubeadm-flags.env"
+const (
+	kubeletFlags = kubeletDir + "/kubeadm-flags.env"
+	// etcdState holds the --initial-cluster-state of etcd's static pod.
+	etcdState = "/etcd-state"
+)
 
 // phaseFiles are those in which kubeadm puts the node's addresses. Here they hold nothing else.
 var phaseFiles = map[string]string{
@@ -82,8 +87,8 @@ var phaseFiles = map[string]string{
 
 var nodeIPFlag = regexp.MustCompile(`name: node-ip\s+value: "?([^"\s]+)`)
 
-func (m *machine) kubeadm(phase string) error {
-	addrs := nodeIPFlag.FindStringSubmatch(m.read(manifests.KubeadmConfigPath))[1]
+func (m *machine) kubeadm(phase, config string) error {
+	addrs := nodeIPFlag.FindStringSubmatch(m.read(config))[1]
 	switch phase {
 	case "certs all":
 		var errs []error
@@ -91,7 +96,16 @@ func (m *machine) kubeadm(phase string) error {
 			cert, key := m.keyPair(&x509.Certificate{IsCA: true, BasicConstraintsValid: true})
 			errs = append(errs, m.produce(dir+"/ca.crt", cert), m.produce(dir+"/ca.key", key))
 		}
-		return errors.Join(errors.Join(errs...), m.kubeadm("certs apiserver"), m.kubeadm("certs etcd-server"), m.kubeadm("certs etcd-peer"))
+		return errors.Join(errors.Join(errs...), m.kubeadm("certs apiserver", config), m.kubeadm("certs etcd-server", config), m.kubeadm("certs etcd-peer", config))
+	case "etcd local":
+		m.put(etcdState, "new")
+		if patches, _ := m.root.ReadFiles(manifests.PatchesDir); strings.Contains(fmt.Sprintf("%s", patches), "initial-cluster-state=existing") {
+			m.put(etcdState, "existing")
+		}
+	case "preflight":
+		if m.root.Exists(kube.KubeletConfigPath) {
+			return errors.New("kubelet.conf already exists")
+		}
 	case "kubelet-start":
 		if err := m.produce(kubeletConfigPath, m.kubeletPatch()); err != nil {
 			return err
@@ -127,8 +141,16 @@ func (m *machine) startKubelet() error {
 		return nil
 	}
 	addrs := m.read(kubeletFlags)
-	for _, path := range phaseFiles {
-		if addrs == "" || m.read(path) != addrs {
+	if m.config.Role == nodeconfig.Worker {
+		if addrs == "" || !strings.Contains(m.read(kube.KubeletConfigPath), "client-key-data") {
+			m.t.Errorf("the kubelet started for %q with %q", addrs, m.read(kube.KubeletConfigPath))
+		}
+		m.kubelet = true
+		return nil
+	}
+	for phase, path := range phaseFiles {
+		// The other static pods come once etcd runs.
+		if addrs == "" || m.read(path) != addrs && (phase != "control-plane all" || m.read(path) != "") {
 			m.t.Errorf("the kubelet started for %q with %q in %s", addrs, m.read(path), path)
 		}
 	}
@@ -136,7 +158,8 @@ func (m *machine) startKubelet() error {
 		if !m.root.Exists(encryptionKeyPath) {
 			m.t.Error("the API server first started without an encryption key")
 		}
-		m.cluster = cluster{peerURL: "https://" + hostPort(addrs, etcdPeerPort)}
+		m.site.etcdStartsEmpty(m.read(etcdState))
+		m.cluster = cluster{peerURL: "https://" + hostPort(addrs, 2380)}
 	}
 	cert, key := m.keyPair(&x509.Certificate{})
 	err := errors.Join(m.produce(kubeletDir+"/pki/kubelet-client-current.pem", cert+key), m.produce(etcdData+"/wal", rand.Text()))

@@ -7,13 +7,13 @@ import (
 	"time"
 
 	"github.com/imgctl/imgctl/firstboot/internal/kube"
-	"github.com/imgctl/imgctl/internal/nodeapi"
 	"github.com/imgctl/imgctl/manifests"
 )
 
 const (
-	bootIDPath = "/proc/sys/kernel/random/boot_id"
-	readyLimit = 10 * time.Minute
+	bootIDPath    = "/proc/sys/kernel/random/boot_id"
+	registerLimit = 5 * time.Minute
+	readyLimit    = 10 * time.Minute
 )
 
 // ready publishes what tools need to know of the node, and waits until Kubernetes calls it Ready
@@ -26,21 +26,13 @@ func (n *Node) ready(ctx context.Context) error {
 	if err := n.awaitRegistration(ctx); err != nil {
 		return err
 	}
-	annotations := map[string]string{nodeapi.MachineAnnotation: n.Store.Get().MachineID}
-	if revision := n.Store.Get().Revision; revision != "" {
-		annotations[nodeapi.RevisionAnnotation] = revision
-	}
-	if probe, ok := n.Image.Containers["probe"]; ok {
-		annotations[nodeapi.ProbeImageAnnotation] = probe.Reference()
-	}
-	if err := n.api.Mark(ctx, n.nodePath(), manifests.NodeLabels(n.Config), annotations); err != nil {
-		return err
-	}
-	if err := n.countControlPlanes(ctx); err != nil {
-		return err
+	if !n.isWorker() {
+		if err := n.register(ctx); err != nil {
+			return err
+		}
 	}
 	err = n.awaitKubelet(ctx, readyLimit, func() string {
-		node, err := kube.Get[kube.Node](ctx, n.api, n.nodePath())
+		node, err := kube.Get[kube.Node](ctx, n.api(), n.nodePath())
 		if err != nil {
 			return "the API server: " + err.Error()
 		}
@@ -48,27 +40,49 @@ func (n *Node) ready(ctx context.Context) error {
 		if reason == "" {
 			return ""
 		}
-		if trouble := n.ciliumTrouble(ctx); trouble != "" {
-			return "Cilium: " + trouble
+		if trouble := n.networkTrouble(ctx); trouble != "" {
+			return "the pod network: " + trouble
 		}
 		return "the node to be Ready: " + reason
 	})
 	if err == nil {
 		err = n.awaitServingCert(ctx)
 	}
-	// Cilium has just written its plugin and the plugin's config, and the kubelet its key.
+	// The pod network has just written its plugin and the plugin's config, and the kubelet its key.
 	n.System.Sync()
 	return err
 }
 
-// ciliumTrouble says what holds Cilium's pods on this node back, which is what Ready mostly waits for.
-func (n *Node) ciliumTrouble(ctx context.Context) string {
+// register records this control plane in its cluster. That is what lets others join the founder.
+func (n *Node) register(ctx context.Context) error {
+	if err := n.Control.Register(ctx, n.joinRequest()); err != nil {
+		return err
+	}
+	n.forgotten.Store(false)
+	if err := n.Refresh(ctx); err != nil {
+		return err
+	}
+	return n.countControlPlanes(ctx)
+}
+
+func (n *Node) awaitRegistration(ctx context.Context) error {
+	return n.awaitKubelet(ctx, registerLimit, func() string {
+		if _, err := kube.Get[kube.Node](ctx, n.api(), n.nodePath()); err != nil {
+			return "the kubelet to register the node: " + err.Error()
+		}
+		return ""
+	})
+}
+
+// networkTrouble says what holds the pod network's pods on this node back, which is what Ready mostly waits for.
+func (n *Node) networkTrouble(ctx context.Context) string {
+	release := manifests.Network(n.Config)
 	query := url.Values{
-		"labelSelector":   {"app.kubernetes.io/part-of=cilium"},
+		"labelSelector":   {release.PodLabel},
 		"fieldSelector":   {"spec.nodeName=" + n.Store.Get().Name},
 		"resourceVersion": {"0"},
 	}
-	pods, err := kube.Get[kube.List[kube.Pod]](ctx, n.api, "/api/v1/namespaces/kube-system/pods?"+query.Encode())
+	pods, err := kube.Get[kube.List[kube.Pod]](ctx, n.api(), "/api/v1/namespaces/"+release.Namespace+"/pods?"+query.Encode())
 	if err != nil {
 		return ""
 	}

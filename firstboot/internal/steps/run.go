@@ -13,25 +13,31 @@ import (
 )
 
 const (
-	// watchEvery is how often a ready node looks at its links.
-	watchEvery = 10 * time.Second
-	// How often the API server is asked for news. A kubelet waits 15 min for its certificate.
-	busyTendEvery = 5 * time.Second
-	idleTendEvery = time.Minute
+	// watchEvery is how often a ready node looks after itself and its cluster, and busyTendEvery one that is not.
+	watchEvery    = 10 * time.Second
+	busyTendEvery = 3 * time.Second
+	countEvery    = time.Minute
 	// reconnectEvery renews the daemon's own certificate long before it ends.
 	reconnectEvery = 24 * time.Hour
 )
 
 // Run runs the steps, calls ready, and looks after the node until ctx ends. The steps start again
-// whenever the node loses an address. All of it happens in turn, so none of it races.
+// whenever something that they settled no longer holds. All of it happens in turn, so none of it races.
 func (n *Node) Run(ctx context.Context, ready func()) {
 	for ctx.Err() == nil {
 		err := n.Progress.Run(ctx, n.steps())
-		if err == nil {
-			ready()
+		if err != nil {
+			continue
 		}
-		for err == nil && sequence.Sleep(ctx, watchEvery) == nil {
-			err = n.tend(ctx, idleTendEvery)
+		ready()
+		for shown := ""; err == nil; err = n.tend(ctx) {
+			if now := summary(n.Status(ctx)); now != shown && ctx.Err() == nil {
+				shown = now
+				n.Progress.Say(now)
+			}
+			if sequence.Sleep(ctx, watchEvery) != nil {
+				return
+			}
 		}
 	}
 }
@@ -43,45 +49,62 @@ func (n *Node) tended(step func(context.Context) error) func(context.Context) er
 		if err == nil || errors.Is(err, sequence.ErrRestart) {
 			return err
 		}
-		return errors.Join(err, n.tend(ctx, busyTendEvery))
+		return errors.Join(err, n.tend(ctx))
 	}
 }
 
 // tend does what cannot wait for a step. Its only error is sequence.ErrRestart: whatever else
 // fails is tried again the next time.
-func (n *Node) tend(ctx context.Context, every time.Duration) error {
-	known := n.Store.Get()
-	if links, err := n.System.Links(); err == nil {
-		if lost := facts.Missing(links, known.Addresses); len(lost) > 0 {
-			n.Progress.Note("the node has lost " + list(lost))
-			n.api = nil
-			return sequence.ErrRestart
-		}
+func (n *Node) tend(ctx context.Context) error {
+	if n.undone() {
+		n.clients.Store(nil)
+		return sequence.ErrRestart
 	}
-	if n.api == nil || !known.IsDone(configured) || time.Since(n.tendedAt) < every {
+	n.refreshWhenDue(ctx)
+	if _, err := n.API(); err != nil || n.isWorker() || time.Since(n.tendedAt) < busyTendEvery {
 		return nil
 	}
 	n.tendedAt = time.Now()
-	if time.Since(n.connectedAt) >= reconnectEvery {
+	if time.Since(n.clients.Load().made) >= reconnectEvery {
 		if err := n.connect(); err != nil {
 			n.Progress.Note(err.Error())
 		}
 	}
-	if n.approveErr = n.approveServing(ctx); n.approveErr == nil && every == idleTendEvery {
+	if n.forgotten.Swap(false) {
+		_ = n.Control.Register(ctx, n.joinRequest()) // The next sync tells whether that worked.
+	}
+	if n.tendErr = n.Control.Tend(ctx); n.tendErr == nil && time.Since(n.countedAt) >= countEvery {
 		_ = n.countControlPlanes(ctx)
 	}
 	return nil
 }
 
+// undone reports, and says, whether something that a step settled no longer holds.
+func (n *Node) undone() bool {
+	known := n.Store.Get()
+	if links, err := n.System.Links(); err == nil {
+		if lost := facts.Missing(links, known.Addresses); len(lost) > 0 {
+			n.Progress.Note("the node has lost " + list(lost))
+			return true
+		}
+	}
+	if n.isWorker() && known.IsDone(admitted) && n.forgotten.Load() {
+		n.Progress.Note("the cluster has no record of this node any more, so it joins again")
+		return n.Store.Update(func(s *state.State) { s.Done = without(s.Done, admitted) }) == nil
+	}
+	return known.Removed || n.clients.Load() != nil && n.lostEtcdData()
+}
+
 // countControlPlanes remembers whether others have joined, by whatever means. Once the node's
 // address is gone, there is nobody to ask.
 func (n *Node) countControlPlanes(ctx context.Context) error {
+	n.countedAt = time.Now()
 	query := url.Values{
 		"labelSelector":   {"node-role.kubernetes.io/control-plane"},
 		"fieldSelector":   {"metadata.name!=" + n.Store.Get().Name},
 		"resourceVersion": {"0"},
 	}
-	nodes, err := kube.Get[kube.List[kube.Object]](ctx, n.api, "/api/v1/nodes?"+query.Encode())
+	nodes, err := kube.Get[kube.List[kube.Object]](ctx, n.api(), "/api/v1/nodes?"+query.Encode())
 	others := len(nodes.Items) > 0
 	if err != nil || others == n.Store.Get().OtherControlPlanes {
 		return err

@@ -3,7 +3,6 @@ package steps
 import (
 	"context"
 	"crypto/tls"
-	"errors"
 	"fmt"
 	"net/netip"
 	"slices"
@@ -17,34 +16,6 @@ import (
 
 const servingCertPath = kubeletDir + "/pki/kubelet-server-current.pem"
 
-// approveServing approves the kubelet's requests for a serving certificate. It goes by the state,
-// since a kubelet can write any address into its Node. Others stay pending, for whoever knows better.
-func (n *Node) approveServing(ctx context.Context) error {
-	known := n.Store.Get()
-	requests, err := n.api.ServingRequests(ctx, known.Name)
-	if err != nil {
-		return err
-	}
-	var errs []error
-	said := n.refusals
-	n.refusals = nil
-	for _, request := range requests {
-		refusal := request.CheckServing(known.Name, known.Addresses)
-		if refusal == nil {
-			errs = append(errs, n.api.Approve(ctx, request))
-			continue
-		}
-		// Each reason is said once, though a kubelet asks again every 15 min.
-		if reason := refusal.Error(); !slices.Contains(n.refusals, reason) {
-			n.refusals = append(n.refusals, reason)
-			if !slices.Contains(said, reason) {
-				n.Progress.Note(fmt.Sprintf("not approving the kubelet's certificate request %s: %s; if that is right, use `kubectl certificate approve`", request.Metadata.Name, reason))
-			}
-		}
-	}
-	return errors.Join(errs...)
-}
-
 func (n *Node) awaitServingCert(ctx context.Context) error {
 	if wanted, err := n.wantsServingCert(); err != nil || !wanted {
 		return err
@@ -54,8 +25,8 @@ func (n *Node) awaitServingCert(ctx context.Context) error {
 		switch {
 		case n.hasServingCert():
 			return ""
-		case n.approveErr != nil:
-			return what + ": " + n.approveErr.Error()
+		case n.tendErr != nil:
+			return what + ": " + n.tendErr.Error()
 		}
 		return what
 	})

@@ -28,7 +28,7 @@ func TestSettingsReachTheDiskAndTheNode(t *testing.T) {
 
 		node, err := m.node.describe()
 		m.must(err)
-		status, marks := m.node.Status(), m.nodeMarks.Metadata
+		status, marks := m.status(), m.site.claimed
 		if want := manifests.Revision(node); status.Revision != want || marks.Annotations[nodeapi.RevisionAnnotation] != want {
 			t.Errorf("the status has %q and the Node %q, want %q", status.Revision, marks.Annotations, want)
 		}
@@ -65,37 +65,19 @@ func TestEncryptionKeyIsPrivateAndNeverMadeAgain(t *testing.T) {
 		}
 		m.must(m.root.Remove(encryptionKeyPath))
 		m.lease("192.0.2.99/24")
-		if m.boot() == nil || !m.node.Status().Stuck || !m.said("no other key can read") || m.root.Exists(encryptionKeyPath) || m.ran("kubeadm") {
-			t.Errorf("status %+v", m.node.Status())
+		if m.boot() == nil || !m.status().Stuck || !m.said("no other key can read") || m.root.Exists(encryptionKeyPath) || m.ran("kubeadm") {
+			t.Errorf("status %+v", m.status())
 		}
 	})
 }
 
-func TestServingCertificateIsRenewedCheaply(t *testing.T) {
-	simulate(t, func(t *testing.T, m *machine) {
-		var first string
-		m.whenReady = func() bool {
-			first, m.calls = m.read(servingCertPath), 0
-			m.must(m.root.Remove(servingCertPath + ".for"))
-			return true
-		}
-		m.mustBoot()
-		if first == "" || m.read(servingCertPath) == first || m.calls > 125 {
-			t.Errorf("%d calls in an hour; the certificate was %q and is %q", m.calls, first, m.read(servingCertPath))
-		}
-	})
-}
-
-func TestKubeletThatAsksForAnotherAddressGetsNothing(t *testing.T) {
+func TestNodeWaitsForItsServingCertificate(t *testing.T) {
 	simulate(t, func(t *testing.T, m *machine) {
 		m.mustBoot()
 		m.must(m.root.Remove(servingCertPath))
-		m.alsoAsks = net.ParseIP("192.0.2.22")
-		if m.boot() == nil || m.root.Exists(servingCertPath) || !m.said("waiting for the kubelet's serving certificate") {
+		m.unapproved = true
+		if m.boot() == nil || !m.said("waiting for the kubelet's serving certificate") {
 			t.Errorf("console %q", m.console)
-		}
-		if times := strings.Count(strings.Join(m.console, "\n"), "csr-1: it asks for the address 192.0.2.22"); times != 1 {
-			t.Errorf("the refusal was said %d times", times)
 		}
 	})
 }
@@ -105,7 +87,7 @@ func TestSelfSignedKubeletIsNotWaitedFor(t *testing.T) {
 		m.config.Components.Kubelet.Config = map[string]json.RawMessage{"serverTLSBootstrap": []byte("false")}
 		m.mustBoot()
 		m.must(m.root.Remove(servingCertPath))
-		m.alsoAsks = net.ParseIP("192.0.2.22")
+		m.unapproved = true
 		if m.mustBoot(); m.said("serving certificate") {
 			t.Errorf("console %q", m.console)
 		}

@@ -1,30 +1,39 @@
 package steps
 
 import (
-	"github.com/imgctl/imgctl/firstboot/internal/kube"
+	"context"
+
 	"github.com/imgctl/imgctl/internal/nodeapi"
 )
 
 // Status says what the node is and how far it has come.
-func (n *Node) Status() nodeapi.Status {
+func (n *Node) Status(ctx context.Context) nodeapi.Status {
 	status, known := n.Progress.Status(), n.Store.Get()
-	status.Cluster, status.Role = n.Config.Cluster, string(n.Config.Role)
+	status.Cluster, status.Role, status.Pool = n.Config.Cluster, string(n.Config.Role), n.Config.Pool
 	status.MachineID, status.Name, status.Addresses = known.MachineID, known.Name, known.Addresses
 	status.Image = nodeapi.Image{Profile: n.Image.Profile, Arch: n.Image.Arch, Versions: n.Image.Versions}
-	status.Revision = known.Revision
-	if known.Cluster != nil {
-		status.ClusterID = known.Cluster.ID
+	status.Revision, status.Removed = known.Revision, known.Removed
+	status.Ready = status.Ready && !known.Removed
+	status.Generation, status.Oldest = n.Member.Credential().Identity().Generation, n.Member.Oldest()
+	if known.Cluster == nil {
+		return status
+	}
+	status.ClusterID = known.Cluster.ID
+	if !n.isWorker() {
+		status.Etcd = &nodeapi.EtcdStatus{State: nodeapi.EtcdDown}
+		if c := n.clients.Load(); c != nil {
+			*status.Etcd = c.etcd.Status(ctx)
+		}
 	}
 	return status
 }
 
-// CA returns the Kubernetes CA, once it is final and its certificates grant something.
-func (n *Node) CA() (kube.CA, error) {
-	if !n.Store.Get().IsDone(configured) {
-		return kube.CA{}, &nodeapi.Error{
-			Code:    nodeapi.CodeNotReady,
-			Message: "Kubernetes is not set up yet: the node is at " + n.Progress.Status().Step.String() + "; try again later",
-		}
+// summary is the console's line for a node that has passed its steps.
+func summary(s nodeapi.Status) string {
+	line := s.Role + " of " + s.Cluster + " at " + list(s.Addresses) +
+		", image " + s.Image.Profile + " with Kubernetes " + s.Image.Versions["kubernetes"] + ", revision " + s.Revision
+	if s.Etcd != nil {
+		line += ", etcd: " + string(s.Etcd.State)
 	}
-	return kube.LoadCA(n.Root)
+	return line
 }

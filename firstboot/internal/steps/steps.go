@@ -2,15 +2,21 @@
 package steps
 
 import (
+	"context"
 	"net/http"
-	"net/netip"
+	"slices"
+	"sync"
+	"sync/atomic"
 	"time"
 
+	"github.com/imgctl/imgctl/firstboot/internal/election"
 	"github.com/imgctl/imgctl/firstboot/internal/host"
 	"github.com/imgctl/imgctl/firstboot/internal/kube"
+	"github.com/imgctl/imgctl/firstboot/internal/member"
 	"github.com/imgctl/imgctl/firstboot/internal/sequence"
 	"github.com/imgctl/imgctl/firstboot/internal/state"
 	"github.com/imgctl/imgctl/internal/imagemeta"
+	"github.com/imgctl/imgctl/internal/nodeapi"
 	"github.com/imgctl/imgctl/internal/nodeconfig"
 	"github.com/imgctl/imgctl/manifests"
 )
@@ -18,40 +24,63 @@ import (
 // startOver is the cure for whatever was fixed at first boot.
 const startOver = "write the image to the disk again"
 
-// Node is what the steps work with.
+// Node is what the steps work with. Its exported methods may be called while Run runs.
 type Node struct {
 	Root     host.Root
 	System   host.System
 	Store    *state.Store
 	Progress *sequence.Progress
+	Member   *member.Member
+	// Control is nil on a worker.
+	Control Control
 
 	Config  nodeconfig.Config
 	Secrets nodeconfig.Secrets
 	Image   imagemeta.Image
 	// NotBefore is a time that is known to have passed.
 	NotBefore time.Time
-	// Transport reaches the API server, or etcd.
-	Transport func(kube.CA) (http.RoundTripper, error)
+	// Transport reaches a control plane's own API server or etcd, and KubeletTransport a worker's API.
+	Transport        func(kube.CA) (http.RoundTripper, error)
+	KubeletTransport func(host.Root) (http.RoundTripper, error)
+	GuardMetadata    func(nodeconfig.Config) error
 
-	api                   *kube.Client
-	connectedAt, tendedAt time.Time
-	// What the last look at the kubelet's certificate requests came to.
-	approveErr error
-	refusals   []string
+	clients     atomic.Pointer[clients]
+	makeElector sync.Once
+	ownElector  *election.Elector
+	// forgotten is set when the cluster says that it has no record of this machine.
+	forgotten atomic.Bool
+
+	tendedAt, countedAt, nextSync time.Time
+	// tendErr is what the last look after the cluster came to.
+	tendErr error
+}
+
+// Control is what a control plane does for its cluster.
+type Control interface {
+	Register(context.Context, nodeapi.JoinRequest) error
+	Sync(context.Context, nodeapi.Caller, nodeapi.SyncRequest) (nodeapi.Sync, error)
+	Tend(context.Context) error
 }
 
 func (n *Node) steps() []sequence.Step {
-	return []sequence.Step{
+	steps := []sequence.Step{
 		{Name: "identity", Run: n.identity},
 		{Name: "address", Run: n.address},
 		{Name: "name", Run: n.tended(n.name)},
 		{Name: "clock", Run: n.tended(n.clock)},
 		{Name: "images", Run: n.tended(n.images)},
-		{Name: "cluster", Run: n.tended(n.cluster)},
-		{Name: "kubeadm", Run: n.tended(n.kubeadm)},
-		{Name: "cilium", Run: n.tended(n.cilium)},
-		{Name: "node", Run: n.tended(n.ready)},
 	}
+	if n.isWorker() {
+		steps = append(steps,
+			sequence.Step{Name: "cluster", Run: n.tended(n.joinAsWorker)},
+			sequence.Step{Name: "kubeadm", Run: n.tended(n.setUpWorker)})
+	} else {
+		steps = append(steps,
+			sequence.Step{Name: "cluster", Run: n.tended(n.elect)},
+			sequence.Step{Name: "kubeadm", Run: n.tended(n.setUpControlPlane)},
+			sequence.Step{Name: manifests.Network(n.Config).Name, Run: n.tended(n.network)})
+	}
+	return append(steps, sequence.Step{Name: "node", Run: n.tended(n.ready)})
 }
 
 // once does work unless it is recorded, and records it when all that it wrote is on disk. kubeadm
@@ -67,8 +96,16 @@ func (n *Node) once(name string, work func() error) error {
 	return n.Store.MarkDone(name)
 }
 
-func (n *Node) apiServer() netip.AddrPort {
-	return netip.AddrPortFrom(n.Store.Get().Addresses[0], manifests.APIServerPort)
+// without returns a record of work that lacks some, so that it is done again.
+func without(done []string, redo ...string) []string {
+	return slices.DeleteFunc(slices.Clone(done), func(work string) bool { return slices.Contains(redo, work) })
+}
+
+func (n *Node) isWorker() bool { return n.Config.Role == nodeconfig.Worker }
+
+func (n *Node) isFounder() bool {
+	known := n.Store.Get()
+	return known.Cluster != nil && known.Cluster.Founder == known.MachineID
 }
 
 func (n *Node) nodePath() string { return "/api/v1/nodes/" + n.Store.Get().Name }

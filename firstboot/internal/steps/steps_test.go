@@ -3,13 +3,13 @@ package steps
 import (
 	"errors"
 	"net/netip"
-	"os"
 	"strings"
 	"testing"
 	"testing/synctest"
 	"time"
 
 	"github.com/imgctl/imgctl/firstboot/internal/host"
+	"github.com/imgctl/imgctl/firstboot/internal/initrd"
 	"github.com/imgctl/imgctl/firstboot/internal/kube"
 	"github.com/imgctl/imgctl/firstboot/internal/state"
 	"github.com/imgctl/imgctl/internal/nodeapi"
@@ -25,7 +25,7 @@ func simulate(t *testing.T, test func(*testing.T, *machine)) {
 func TestRebootRunsNeitherKubeadmNorHelm(t *testing.T) {
 	simulate(t, func(t *testing.T, m *machine) {
 		m.mustBoot()
-		first := m.node.Status()
+		first := m.status()
 		if !first.Ready || first.Name != "cp1" || first.ClusterID == "" || !m.said("[7/9] kubeadm: control-plane") {
 			t.Fatalf("status %+v, console %q", first, m.console)
 		}
@@ -35,24 +35,17 @@ func TestRebootRunsNeitherKubeadmNorHelm(t *testing.T) {
 		if m.root.Exists(foundingGate) || !m.root.Exists(formedGate) {
 			t.Error("the kubelet is not set to start on later boots")
 		}
+		if m.read(etcdState) != "existing" {
+			t.Error("without its data, etcd would found a cluster")
+		}
 
 		m.hostname = func() string { return "other" }
 		m.mustBoot()
 		if m.ran("kubeadm") || m.ran("helm") || m.ran("import") {
 			t.Errorf("the reboot ran %q", m.commands)
 		}
-		if again := m.node.Status(); again.Name != "cp1" || again.MachineID != first.MachineID || again.ClusterID != first.ClusterID {
+		if again := m.status(); again.Name != "cp1" || again.MachineID != first.MachineID || again.ClusterID != first.ClusterID {
 			t.Errorf("the node was %+v and is %+v", first, again)
-		}
-	})
-}
-
-func TestEtcdMayHaveAnExt4DiskOfItsOwn(t *testing.T) {
-	simulate(t, func(t *testing.T, m *machine) {
-		m.must(os.MkdirAll(m.root.Path(etcdLostFound), 0o700))
-		m.mustBoot()
-		if m.root.Exists(etcdLostFound) {
-			t.Error("kubeadm would find etcd's folder in use")
 		}
 	})
 }
@@ -89,6 +82,9 @@ func TestPowerCutAtAnyMoment(t *testing.T) {
 			if before.Cluster != nil && *before.Cluster != *after.Cluster {
 				t.Errorf("moment %d: cluster %v became %v", moment, before.Cluster, after.Cluster)
 			}
+			if m.read(etcdState) != "existing" {
+				t.Errorf("moment %d: etcd could still found a cluster", moment)
+			}
 			if key != "" && m.read(encryptionKeyPath) != key {
 				t.Errorf("moment %d: the encryption key was made again", moment)
 			}
@@ -120,15 +116,16 @@ func TestRefusals(t *testing.T) {
 		want   string
 		stuck  bool
 	}{
-		"worker":        {false, func(m *machine) { m.config.Role = nodeconfig.Worker }, "joining is not supported by this release", true},
 		"no cilium":     {false, func(m *machine) { delete(m.image.Containers, "cilium") }, "holds no cilium container", true},
-		"another peer":  {false, func(m *machine) { m.config.ControlPlane.Peers = []string{"192.0.2.22"} }, "but this node is 192.0.2.21", false},
-		"unknown peer":  {false, func(m *machine) { m.config.ControlPlane.Peers = []string{"cp.example"} }, "look up cp.example", false},
+		"another peer":  {false, func(m *machine) { m.config.ControlPlane.Peers = []string{"192.0.2.22"} }, "192.0.2.21", false},
+		"silent peer":   {false, func(m *machine) { m.config.ControlPlane.Peers = []string{"192.0.2.21", "192.0.2.22"} }, "192.0.2.22", false},
+		"manual":        {false, func(m *machine) { m.config.ControlPlane.ManualBootstrap = true }, "imgctl bootstrap", false},
+		"after a reset": {false, func(m *machine) { m.put(initrd.WasResetPath, "") }, "imgctl bootstrap", false},
+		"lone worker":   {false, func(m *machine) { m.config.Role = nodeconfig.Worker }, "set controlPlane.peers", true},
 		"no time":       {false, func(m *machine) { m.config.Time.WaitForSync = true }, "a time server to set the clock", false},
 		"other cluster": {true, func(m *machine) { m.config.Cluster = "prod" }, "belongs to cluster lab", true},
 		"lost etcd":     {true, func(m *machine) { m.must(m.root.Remove(etcdData)) }, "would make an empty cluster", true},
 		"lost state":    {true, func(m *machine) { m.must(m.root.Remove(state.Path)) }, "holds a cluster", true},
-		"several peers": {false, func(m *machine) { m.config.ControlPlane.Peers = []string{"192.0.2.21", "192.0.2.22"} }, "more than one is not supported by this release", true},
 		"no DHCP":       {false, func(m *machine) { m.lease("") }, "an IPv4 address from DHCP, but no link has one (eno1 has no address)", false},
 		"another machine's config": {false, func(m *machine) { m.config.Name, m.config.MACs = "cp2", []string{"52:54:00:00:00:22"} },
 			"52:54:00:00:00:22 (the machine has eno1 52:54:00:00:00:21): this config is for another machine, cp2", false},
@@ -145,14 +142,14 @@ func TestRefusals(t *testing.T) {
 				tc.change(m)
 				data := m.read(etcdData + "/wal")
 				err := m.boot()
-				status := m.node.Status()
+				status := m.status()
 				if err == nil || status.Ready || !strings.Contains(status.FirstError, tc.want) || !m.said(tc.want) || status.Stuck != tc.stuck {
 					t.Errorf("got %v and %+v, want %q", err, status, tc.want)
 				}
 				if m.ran("kubeadm") || m.ran("start kubelet") || m.read(etcdData+"/wal") != data {
 					t.Errorf("it went ahead: %q", m.commands)
 				}
-				if _, err := m.node.CA(); !tc.formed {
+				if _, err := m.node.CA(); !tc.formed && !m.node.isWorker() {
 					if refusal, ok := errors.AsType[*nodeapi.Error](err); !ok || refusal.Code != nodeapi.CodeNotReady {
 						t.Errorf("CA: got %v, want not ready", err)
 					}
@@ -197,7 +194,7 @@ func TestName(t *testing.T) {
 					m.put(leasesDir+"/2", tc.lease)
 				}
 				m.mustBoot()
-				if got := m.node.Status().Name; got != tc.want || m.read("/etc/hostname") != tc.want+"\n" {
+				if got := m.status().Name; got != tc.want || m.read("/etc/hostname") != tc.want+"\n" {
 					t.Errorf("got %q and /etc/hostname %q, want %q", got, m.read("/etc/hostname"), tc.want)
 				}
 			})
@@ -216,7 +213,7 @@ func TestSlowerLinkWithTheDefaultRouteWins(t *testing.T) {
 			return []host.Link{link("192.0.2.21/24"), slow}
 		}
 		m.mustBoot()
-		if got := m.node.Status().Addresses[0].String(); got != "203.0.113.21" {
+		if got := m.status().Addresses[0].String(); got != "203.0.113.21" {
 			t.Errorf("chose %s", got)
 		}
 	})
