@@ -62,6 +62,9 @@ var renderCases = map[string]struct{ settings, args string }{
 		renderControlPlane + "2001:db8::21,192.0.2.21",
 	},
 	"IPv6 only":   {"network: {podCIDRs: ['fd00::/56'], serviceCIDRs: ['fd01::/112']}\n", renderControlPlane + "2001:db8::21"},
+	"endpoint":    {"controlPlane: {discovery: {dns: cp.example.com, count: 3}, endpoint: 'api.example.com:443', nodeAccess: endpoint}\n", renderControlPlane + "192.0.2.21"},
+	"direct":      {"controlPlane: {peers: [cp.example.com], nodeAccess: direct}\n", renderControlPlane + "192.0.2.21"},
+	"flannel":     {"profile: flannel\nkubeProxy: {config: {conntrack: {maxPerCore: 65536}}}\n", renderControlPlane + "192.0.2.21"},
 	"listed node": {renderNodes, "--node cp1"},
 	"pool":        {renderNodes, "--pool storage --name w1 --address 192.0.2.31"},
 }
@@ -73,7 +76,10 @@ type rendering map[string][]byte
 func renderNode(t *testing.T, settings, args string) rendering {
 	t.Helper()
 	dir := t.TempDir()
-	header := "apiVersion: imgctl/v1\nkind: Cluster\nname: test\nprofile: " + profileName + "\n"
+	header := "apiVersion: imgctl/v1\nkind: Cluster\nname: test\n"
+	if !strings.HasPrefix(settings, "profile:") {
+		header += "profile: " + profileName + "\n"
+	}
 	must(t, os.WriteFile(filepath.Join(dir, "cluster.yaml"), []byte(header+settings), 0o644))
 	must(t, os.WriteFile(filepath.Join(dir, "tokens.csv"), []byte("hunter2,ann,1000\n"), 0o600))
 	cmd := command(t, append([]string{"render", "--static-pods", "-o", "out"}, strings.Fields(args)...)...)
@@ -105,30 +111,59 @@ func (r rendering) pod(t *testing.T, name string) (corev1.Pod, corev1.Container)
 
 const renderedKubelet = manifests.PatchesDir + "/kubeletconfiguration_node+merge.yaml"
 
-func TestRenderPassesKubeadmsValidation(t *testing.T) {
+// pinnedKubeadm returns a function that runs kubeadm in a folder, which also gets a dry run's files.
+func pinnedKubeadm(t *testing.T) func(t *testing.T, dir string, args ...string) string {
+	t.Helper()
 	profile, err := profiles.Load(profileName)
 	must(t, err)
 	b, err := builder.New(builder.Options{Progress: t.Output()})
 	must(t, err)
 	program, err := b.Program(t.Context(), profile, "kubernetes", "kubernetes")
 	must(t, err)
+	return func(t *testing.T, dir string, args ...string) string {
+		t.Helper()
+		cmd := exec.CommandContext(t.Context(), program, args...)
+		cmd.Args[0], cmd.Dir, cmd.Env = "kubeadm", dir, []string{"KUBEADM_INIT_DRYRUN_DIR=" + dir, "KUBEADM_JOIN_DRYRUN_DIR=" + dir}
+		text, err := output(t, cmd)
+		must(t, err)
+		return text
+	}
+}
 
+// unpack writes the files below a new folder, and makes the paths of kubeadm's inputs relative to it.
+func (r rendering) unpack(t *testing.T) string {
+	t.Helper()
+	dir := t.TempDir()
+	relative := strings.NewReplacer(manifests.PatchesDir, "."+manifests.PatchesDir, manifests.DiscoveryPath, "."+manifests.DiscoveryPath)
+	for path, data := range r {
+		must(t, os.MkdirAll(filepath.Dir(dir+path), 0o700))
+		must(t, os.WriteFile(dir+path, []byte(relative.Replace(string(data))), 0o600))
+	}
+	return dir
+}
+
+// kubeadmConfig returns a worker's or a control plane's.
+func (r rendering) kubeadmConfig() []byte {
+	return slices.Concat(r[manifests.JoinConfigPath], r[manifests.KubeadmConfigPath])
+}
+
+func TestRenderPassesKubeadmsValidation(t *testing.T) {
+	kubeadm := pinnedKubeadm(t)
 	for name, c := range renderCases {
 		t.Run(name, func(t *testing.T) {
-			files, config := renderNode(t, c.settings, c.args), filepath.Join(t.TempDir(), "config.yaml")
+			files := renderNode(t, c.settings, c.args)
 			// kubeadm wants the discovery file to exist, and does not read it.
-			documents := [][]byte{bytes.ReplaceAll(files[manifests.JoinConfigPath], []byte(manifests.DiscoveryPath), []byte(config))}
-			if founding, ok := files[manifests.KubeadmConfigPath]; ok {
+			inputs := rendering{manifests.DiscoveryPath: nil, "/own.yaml": files.kubeadmConfig()}
+			if upload, ok := files[manifests.UploadConfigPath]; ok {
 				// It checks no patch, so the node's kubelet config also takes the place of the shared one.
-				shared := bytes.LastIndex(founding, []byte("\n---\n"))
-				documents = append(documents, founding, slices.Concat(founding[:shared], []byte("\n---\n"), files[renderedKubelet]))
+				documents := bytes.Split(upload, []byte("\n---\n"))
+				documents[2] = files[renderedKubelet]
+				inputs["/upload.yaml"], inputs["/kubelet.yaml"] = upload, bytes.Join(documents, []byte("\n---\n"))
 			}
-			for _, document := range documents {
-				must(t, os.WriteFile(config, document, 0o600))
-				cmd := exec.CommandContext(t.Context(), program, "config", "validate", "--config", config)
-				cmd.Args[0], cmd.Env = "kubeadm", []string{}
-				if text, err := output(t, cmd); err != nil || text != "ok\n" {
-					t.Errorf("%v, for:\n%s", err, document)
+			dir := inputs.unpack(t)
+			for path, document := range inputs {
+				if document != nil && kubeadm(t, dir, "config", "validate", "--config", "."+path) != "ok\n" {
+					t.Errorf("kubeadm does not take:\n%s", document)
 				}
 			}
 			if again := renderNode(t, c.settings, c.args); !maps.EqualFunc(files, again, bytes.Equal) {
@@ -229,11 +264,11 @@ func TestRenderUsesOnlyWhatThePinnedProgramsHave(t *testing.T) {
 		delete(kubelet, "kind")
 		wantKnownFields(t, programs["kubelet"].Config, "", kubelet)
 
-		var join struct {
+		var own struct {
 			NodeRegistration struct{ KubeletExtraArgs []corev1.EnvVar }
 		}
-		must(t, yaml.Unmarshal(files[manifests.JoinConfigPath], &join))
-		for _, arg := range join.NodeRegistration.KubeletExtraArgs {
+		must(t, yaml.Unmarshal(files.kubeadmConfig(), &own))
+		for _, arg := range own.NodeRegistration.KubeletExtraArgs {
 			wantFlag("kubelet", arg.Name, arg.Value)
 		}
 		if files[manifests.KubeadmConfigPath] == nil {

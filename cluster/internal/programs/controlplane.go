@@ -102,7 +102,7 @@ func (f flagSet) admission() {
 	for _, plugin := range pluginList(f.args[enablePlugins]) {
 		switch {
 		case plugin == "AlwaysPullImages":
-			f.fault(enablePlugins, "with AlwaysPullImages, Cilium and CoreDNS cannot start, since baked images are in no registry; remove it")
+			f.fault(enablePlugins, "with AlwaysPullImages, the pod network and CoreDNS cannot start, since baked images are in no registry; remove it")
 		case plugin == "AlwaysDeny":
 			f.fault(enablePlugins, "AlwaysDeny refuses every change, so the cluster could not be founded; remove it")
 		case slices.Contains(pluginList(f.args["disable-admission-plugins"]), plugin):
