@@ -131,3 +131,8 @@ func TestAccountsAreCheckedAgainstTheImageAndTheConfig(t *testing.T) {
 func TestAUnitCannotReplaceOneThatImgctlWrites(t *testing.T) {
 	wantButaneFaults(t, map[string]string{"systemd: {units: [{name: kube.slice, contents: '[Slice]'}]}": "written by imgctl"})
 }
+
+func TestLUKSNeedsAKeyThatOutlivesTheStatePartition(t *testing.T) {
+	wantButaneFaults(t, map[string]string{"storage: {luks: [{name: a, device: /dev/vdb}]}": "set key_file"})
+	wantValidButane(t, "", "storage: {luks: [{name: a, device: /dev/vdb, key_file: {inline: abc}}]}")
+}

@@ -17,6 +17,8 @@ import (
 // give the same: the machine's facts, the image, and keys and passwords, which could also be
 // guessed from a public hash.
 func Revision(n Node) string {
+	// A cluster's record of its peers outranks a node's own, and changes without the node.
+	n.Config.ControlPlane.Peers, n.Config.ControlPlane.Discovery, n.Config.ControlPlane.Names = nil, nodeconfig.Discovery{}, nil
 	hash := sha256.New()
 	// YAML sorts the keys inside the components' raw fields too. What came from JSON always encodes.
 	config, _ := yaml.Marshal(n.Config)

@@ -28,6 +28,15 @@ func TestRevisionFollowsEverySetting(t *testing.T) {
 	}
 }
 
+func TestRevisionOutlastsANewPeer(t *testing.T) {
+	n := testNode(t)
+	before := Revision(n)
+	n.Config.ControlPlane.Peers, n.Config.ControlPlane.Names = []string{"192.0.2.21", "192.0.2.22"}, []string{"cp1", "cp2"}
+	if after := Revision(n); after != before {
+		t.Errorf("%s became %s", before, after)
+	}
+}
+
 func TestRevisionIsTheSameOnTheLaptopAndTheNode(t *testing.T) {
 	node := withKubelet(t, `{"kubeReserved": {"cpu": "1", "memory": "1Gi"}}`)
 	node.Secrets.HTTPProxy, node.Capacity = nodeconfig.Login{User: "ann", Password: "hunter2"}, Capacity{CPUs: 8}

@@ -45,8 +45,7 @@ func (c *Cluster) Apply(ctx context.Context, change Change) error {
 		differ = c.revisionDiffers(node, s.joinedRow(node).Status) || differ
 	}
 	if differ {
-		c.resultf("A node takes other settings only with a new Ignition config and `imgctl node reset`. " +
-			"The revision covers the peer list too, and a node that differs in that alone needs neither.")
+		c.resultf("A node takes other settings only with a new Ignition config and `imgctl node reset`.")
 	}
 	return nil
 }

@@ -39,6 +39,8 @@ func (c checker) disks(storage types.Storage) {
 		}
 		if luks.Clevis.IsPresent() {
 			c.fail(field+".clevis", "the image has no Clevis; use a key file")
+		} else if luks.KeyFile.Source == nil {
+			c.fail(field, "Ignition would make up a key, which a reset or a new image would erase along with all that it opens; set key_file")
 		}
 	}
 	for i, filesystem := range storage.Filesystems {
