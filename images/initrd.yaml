@@ -21,7 +21,7 @@ keep:
   - /usr/lib/systemd/system/sysinit.target.wants/veritysetup.target
   - /usr/lib/udev/{ata_id,cdrom_id,scsi_id}
   - /usr/lib/udev/rules.d/{50-udev-default,60-block,60-cdrom_id,60-persistent-storage,75-net-description,80-drivers,80-net-setup-link,99-systemd}.rules
-  - /usr/lib/udev/rules.d/{55-dm,60-persistent-storage-dm,95-dm-notify}.rules
+  - /usr/lib/udev/rules.d/{55-dm,60-persistent-storage-dm,63-md-raid-arrays,95-dm-notify}.rules
   - /usr/sbin/dmsetup
   - /usr/lib/modules/*/modules.{builtin,builtin.modinfo,order}
   # These are loaded at run time, so nothing names them.
