@@ -63,8 +63,11 @@ func (n *Node) runPhase(ctx context.Context, p phase) error {
 		return err
 	}
 	verb, config := "init", manifests.KubeadmConfigPath
-	if n.isWorker() {
+	switch {
+	case n.isWorker():
 		verb, config = "join", manifests.JoinConfigPath
+	case strings.HasPrefix(p.command, "upload-config"):
+		config = manifests.UploadConfigPath
 	}
 	_, err := n.System.Run(ctx, "kubeadm", slices.Concat([]string{verb, "phase"}, strings.Fields(p.command), []string{"--config", config})...)
 	return err
