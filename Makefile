@@ -2,7 +2,7 @@ PROFILE ?= cilium-kpr
 LINT_VERSION := v2.15.0
 LINT := bin/golangci-lint-$(LINT_VERSION)
 
-.PHONY: build image test lint smoke e2e bench lock clean
+.PHONY: build image test lint smoke netns e2e bench lock clean
 
 build:
 	go build -o bin/imgctl ./cmd/imgctl
@@ -28,11 +28,15 @@ $(LINT):
 smoke:
 	go test -tags e2e -count=1 -v -timeout 80m -run 'TestImage|TestRender|TestSmoke' ./test
 
+# Runs clusters of the real firstbootd, kubeadm, etcd and API server in namespaces. Needs no root.
+netns:
+	go test -tags e2e -count=1 -v -timeout 1h -run '$(RUN)' ./test/netns
+
 e2e:
 	go test -tags e2e -count=1 -v -timeout 4h -run '$(RUN)' ./test
 
 bench:
-	go test -tags e2e -run '^$$' -bench . -timeout 1h ./test
+	go test -tags e2e -run '^$$' -bench . -timeout 1h -p 1 ./test ./test/netns
 
 # Pins the shipped profiles anew, together, since their locks must agree. LOCKFLAGS= keeps the pins
 # that fit. Test the result with `make e2e` before committing it.
