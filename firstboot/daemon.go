@@ -54,7 +54,7 @@ func Daemon(ctx context.Context, logs io.Writer) error {
 	if in.config.Role == nodeconfig.ControlPlane {
 		service := control.New(control.Options{
 			Root: machineRoot, Store: in.store, Config: in.config, Image: in.image, Note: say,
-			Credential: in.member.Credential, Oldest: in.member.Oldest, API: node.API, Etcd: node.Etcd, Resolve: node.System.Resolve,
+			Credential: in.member.Credential, Oldest: in.member.Oldest, API: node.API, Etcd: node.Etcd, Resolve: node.Resolve,
 		})
 		node.Control, api.Control = service, func() (server.Control, error) { return service, nil }
 	}

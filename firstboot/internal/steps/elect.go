@@ -5,6 +5,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	"net/netip"
+	"slices"
 	"strings"
 	"time"
 
@@ -94,6 +95,17 @@ func (n *Node) Bootstrap(ctx context.Context, order nodeapi.BootstrapOrder) (nod
 	return n.elector().Bootstrap(ctx, order)
 }
 
+// Resolve looks up a peer. It keeps to the cluster's first IP family if the name has that, so that
+// a machine with two addresses counts once.
+func (n *Node) Resolve(ctx context.Context, name string) ([]netip.Addr, error) {
+	addrs, err := n.System.Resolve(ctx, name)
+	ipv4 := n.Config.Network.ServiceCIDRs[0].Addr().Is4()
+	if first := slices.DeleteFunc(slices.Clone(addrs), func(a netip.Addr) bool { return a.Unmap().Is4() != ipv4 }); len(first) > 0 {
+		addrs = first
+	}
+	return addrs, err
+}
+
 func conflict(message string) error {
 	return &nodeapi.Error{Code: nodeapi.CodeConflict, Message: message}
 }
@@ -105,7 +117,7 @@ func (w world) Addresses() []netip.Addr { return w.Store.Get().Addresses }
 
 func (w world) Peers(ctx context.Context) (peerlist.List, error) {
 	settings := w.Config.ControlPlane
-	return peerlist.Resolve(ctx, w.System.Resolve, settings.Peers, nodeapi.Discovery(settings.Discovery))
+	return peerlist.Resolve(ctx, w.Resolve, settings.Peers, nodeapi.Discovery(settings.Discovery))
 }
 
 func (w world) Ask(ctx context.Context, host string, q nodeapi.Question) (nodeapi.Answer, string, error) {

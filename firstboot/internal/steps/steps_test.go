@@ -172,6 +172,14 @@ func TestThePeerFounds(t *testing.T) {
 	}
 }
 
+func TestDiscoveryCountsADualStackMachineOnce(t *testing.T) {
+	simulate(t, func(_ *testing.T, m *machine) {
+		m.config.ControlPlane.Discovery = nodeconfig.Discovery{DNS: "cp.example", Count: 1}
+		m.dns = map[string][]netip.Addr{"cp.example": {netip.MustParseAddr("2001:db8::21"), netip.MustParseAddr("192.0.2.21")}}
+		m.mustBoot()
+	})
+}
+
 func TestName(t *testing.T) {
 	for name, tc := range map[string]struct{ mode, late, lease, want string }{
 		"30 s late":     {mode: "hostname", late: "CP1.example.com", want: "cp1"},
