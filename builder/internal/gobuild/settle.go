@@ -49,13 +49,18 @@ func Imports(component recipe.Component) (string, error) {
 	return cache.Key(inputs...), nil
 }
 
-// Settle pins a component at a version, with the dependencies that its own go.mod asks for.
-func (t *Toolchain) Settle(ctx context.Context, name string, component recipe.Component, version string) (profiles.Component, error) {
+// Settle pins a component at a version, with the dependencies that its own go.mod asks for. It starts
+// from like, the go.mod of another pin of that version, if there is one: Go's cache serves both only
+// if they select the same modules.
+func (t *Toolchain) Settle(ctx context.Context, name string, component recipe.Component, version string, like []string) (profiles.Component, error) {
 	pin := profiles.Component{Module: component.Module, Version: version}
 	err := cache.WithScratch(ctx, filepath.Join(t.cache.Dir(), "settle", name), func(dir string) error {
-		goMod, err := t.startingModFile(ctx, dir, name, component.Module, version)
-		if err != nil {
-			return err
+		goMod := []byte(strings.Join(like, "\n") + "\n")
+		if len(like) == 0 {
+			var err error
+			if goMod, err = t.startingModFile(ctx, dir, name, component.Module, version); err != nil {
+				return err
+			}
 		}
 		// Go writes no go.sum for a program that imports only the standard library.
 		if err := writeFiles(dir, map[string][]byte{"go.mod": goMod, "go.sum": {}, "main.go": component.MainSource}); err != nil {

@@ -111,7 +111,7 @@ func (l Locker) compileCataloger(ctx context.Context, lock *profiles.Lock, name,
 			if err != nil {
 				return err
 			}
-			pin, err := toolchain.Settle(ctx, name, cataloger, version)
+			pin, err := toolchain.Settle(ctx, name, cataloger, version, nil)
 			if err != nil {
 				return err
 			}

@@ -1,6 +1,7 @@
 package locking
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"maps"
@@ -111,7 +112,11 @@ func (l Locker) lockComponents(ctx context.Context, lock, old *profiles.Lock, ve
 		lock.Go = profiles.Toolchain{Version: l.Book.Sources.Go}
 	}
 	var toolchain *gobuild.Toolchain
-	for _, name := range slices.Sorted(maps.Keys(versions)) {
+	// Those that are like another come after it.
+	names := slices.SortedFunc(maps.Keys(versions), func(a, b string) int {
+		return cmp.Or(cmp.Compare(l.Book.Sources.Components[a].Like, l.Book.Sources.Components[b].Like), cmp.Compare(a, b))
+	})
+	for _, name := range names {
 		component, pin := l.Book.Sources.Components[name], old.Components[name]
 		imports, err := gobuild.Imports(component)
 		if err != nil {
@@ -125,7 +130,7 @@ func (l Locker) lockComponents(ctx context.Context, lock, old *profiles.Lock, ve
 					}
 				}
 				lock.Go = toolchain.Pin
-				pin, err = toolchain.Settle(ctx, name, component, versions[name])
+				pin, err = toolchain.Settle(ctx, name, component, versions[name], lock.Components[component.Like].GoMod)
 				return err
 			})
 			if err != nil {
