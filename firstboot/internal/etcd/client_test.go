@@ -6,6 +6,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"io"
+	"net"
 	"net/http"
 	"slices"
 	"strings"
@@ -19,10 +20,13 @@ import (
 type gateway func(host, path, request string) (status int, answer string)
 
 func (g gateway) RoundTrip(r *http.Request) (*http.Response, error) {
-	request, _ := io.ReadAll(r.Body)
+	var request []byte
+	if r.Body != nil {
+		request, _ = io.ReadAll(r.Body)
+	}
 	status, answer := g(r.URL.Hostname(), r.URL.Path, string(request))
 	if answer == "" {
-		return nil, errors.New("connection refused")
+		return nil, &net.OpError{Op: "dial", Err: errors.New("connection refused")}
 	}
 	return &http.Response{StatusCode: status, Body: io.NopCloser(strings.NewReader(answer))}, nil
 }
@@ -49,11 +53,13 @@ func TestStatus(t *testing.T) {
 func TestOnlyAMemberWithNoSignOfLifeIsInactive(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		metrics := "etcd_network_active_peers{Local=\"1\",Remote=\"3\"} 1\netcd_network_active_peers{Local=\"1\",Remote=\"4\"} 0\n"
-		refused := false
+		refused, peerPort := false, `{"etcdserver": "3.6.17"}`
 		client := NewClient(at(1), gateway(func(host, path, _ string) (int, string) {
 			switch {
 			case path == "/metrics":
 				return http.StatusOK, metrics
+			case path == "/version":
+				return http.StatusOK, peerPort
 			case host == at(1).String():
 				return http.StatusOK, `{"header": {"member_id": "1"}}`
 			case host == at(2).String() && !refused:
@@ -66,6 +72,10 @@ func TestOnlyAMemberWithNoSignOfLifeIsInactive(t *testing.T) {
 		members := newFake("voter voter voter voter voter").members
 		if got := client.Probe(t.Context(), members); !slices.Equal(got, []Health{Ailing, Healthy, Ailing, Inactive, Unseen}) {
 			t.Errorf("got %v", got)
+		}
+		peerPort = ""
+		if got := client.Probe(t.Context(), members[2:3]); got[0] != Inactive {
+			t.Errorf("with a link that etcd counts although the peer port is closed, got %v", got)
 		}
 		metrics = ""
 		if got := client.Probe(t.Context(), members[3:]); !slices.Equal(got, []Health{Ailing, Ailing}) {

@@ -3,7 +3,9 @@ package etcd
 import (
 	"bufio"
 	"context"
+	"errors"
 	"io"
+	"net"
 	"net/http"
 	"regexp"
 	"sync"
@@ -14,11 +16,13 @@ import (
 
 const (
 	statusLimit = 2 * time.Second
+	peerLimit   = 4 * time.Second
 	probeTries  = 3
 	probePause  = 500 * time.Millisecond
 )
 
-// linkMetric appears when a member first connects to this one, and is 0 while it is away.
+// linkMetric appears when a member first connects to this one. At 0 that member is away. More proves
+// nothing: until it restarts, an etcd that has joined counts twice those that helped it catch up.
 var linkMetric = regexp.MustCompile(`^etcd_network_active_peers\{.*Remote="([0-9a-f]+)".*\} (\S+)$`)
 
 type status struct {
@@ -54,7 +58,7 @@ func (c *Client) status(ctx context.Context) (status, error) {
 }
 
 // Probe asks each member itself, several times if need be. One that stays silent is still Ailing
-// while this member's etcd has a link to it, or cannot say.
+// while this member's etcd has a link to it and its peer port answers, or if that etcd cannot say.
 func (c *Client) Probe(ctx context.Context, members []Member) []Health {
 	health := make([]Health, len(members))
 	var probes sync.WaitGroup
@@ -69,10 +73,32 @@ func (c *Client) Probe(ctx context.Context, members []Member) []Health {
 		}
 		health[i] = Ailing
 		if known, err := links(); err == nil {
-			health[i] = known[hexID(m.ID)]
+			if health[i] = known[hexID(m.ID)]; health[i] == Ailing && c.silentToPeers(ctx, m) {
+				health[i] = Inactive
+			}
 		}
 	}
 	return health
+}
+
+// silentToPeers reports whether nothing answers at a member's peer port, not even to refuse this client.
+func (c *Client) silentToPeers(ctx context.Context, m Member) bool {
+	if !m.address().IsValid() {
+		return false
+	}
+	limited, cancel := context.WithTimeout(ctx, peerLimit)
+	defer cancel()
+	request, err := http.NewRequestWithContext(limited, http.MethodGet, PeerURL(m.address())+"/version", nil)
+	if err != nil {
+		return false
+	}
+	response, err := c.http.Do(request)
+	if err == nil {
+		_ = response.Body.Close()
+		return false
+	}
+	failure, ok := errors.AsType[*net.OpError](err)
+	return ctx.Err() == nil && (limited.Err() != nil || ok && failure.Op == "dial")
 }
 
 func (c *Client) probe(ctx context.Context, m Member) Health {
