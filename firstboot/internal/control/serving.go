@@ -24,6 +24,10 @@ func (c session) approveServing(ctx context.Context, requests []kube.SigningRequ
 			}
 			claims[name] = claim
 		}
+		// The founder's kubelet asks before the founder has registered.
+		if !claim.Exists() && name == c.node.Store.Get().Name {
+			continue
+		}
 		refusal := errors.New("no machine holds that name")
 		if claim.Exists() {
 			refusal = request.CheckServing(name, claim.Addresses)

@@ -50,6 +50,15 @@ func TestNodeIsMarkedAsSoonAsItExistsAndThenLeftAlone(t *testing.T) {
 	})
 }
 
+func TestTheFoundersEarlyRequestIsNoRefusal(t *testing.T) {
+	s := newSite(t)
+	s.api.put(requestsPath+"early", `{"spec": {"signerName": "kubernetes.io/kubelet-serving", "username": "system:node:cp1", "groups": ["system:nodes"]}}`)
+	check(s.Tend(s.ctx))
+	if status := s.api.objects[requestsPath+"early"].Status; len(s.notes) > 0 || strings.Contains(string(status), "Approved") {
+		t.Errorf("before it has registered, the founder said %q, and the request has the status %s", s.notes, status)
+	}
+}
+
 func TestServingCertificatesGoByTheClaim(t *testing.T) {
 	inSite(t, func(t *testing.T, s *site) {
 		s.member(pki.Worker, "w1", at(21))
