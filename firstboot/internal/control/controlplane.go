@@ -54,6 +54,10 @@ func (c session) admitControlPlane(ctx context.Context, a applicant) (nodeapi.Re
 	}
 	// These go last: if this is cut short, the successor's next try finds them again.
 	for _, predecessor := range predecessors {
+		// Should it ever come back, it must stop, and may be reset.
+		if err := c.ledger.Bar(ctx, predecessor.Holder); err != nil {
+			return a.record, err
+		}
 		if seen, ok := renamed[predecessor.Name]; ok {
 			if err := c.release(ctx, predecessor, seen); err != nil {
 				return a.record, err

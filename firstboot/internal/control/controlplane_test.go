@@ -76,6 +76,7 @@ func TestSuccessorTakesOverAPeerEntry(t *testing.T) {
 			s.api.before = nil
 			must(s.join(next))
 			s.wantControlPlanes(1, 2, 4)
+			s.refused(errOf(s.sync(old)), nodeapi.CodeRemoved)
 			if seat := must(s.seat(next, false)); len(seat.Members) != 3 || seat.Members[name] != etcd.PeerURL(at(4)) || s.api.has(nodePath("cp3")) {
 				t.Errorf("%s: got %+v", name, seat)
 			}

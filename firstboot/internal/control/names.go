@@ -17,6 +17,11 @@ func (c session) takeName(ctx context.Context, a applicant, claim ledger.Claim, 
 	if a.holdsName() {
 		return c.putClaim(ctx, claim, a.held)
 	}
+	if !a.held.Exists() {
+		if err := c.checkNotVanished(ctx, a); err != nil {
+			return err
+		}
+	}
 	seen, err := c.presenceOf(ctx, claim.Name)
 	switch {
 	case err != nil:

@@ -142,6 +142,9 @@ func (c session) takeOut(ctx context.Context, r *removal) error {
 	if err := c.ledger.Bar(ctx, claim.Holder); err != nil {
 		return err
 	}
+	if err := c.ledger.ForgetVanished(ctx, r.Name); err != nil {
+		return err
+	}
 	if err := c.release(ctx, claim, r.seen); err != nil {
 		return err
 	}
@@ -152,6 +155,13 @@ func (c session) takeOut(ctx context.Context, r *removal) error {
 
 // finishRemoval deals with a name that nobody holds. A removed machine's kubelet may have registered again.
 func (c session) finishRemoval(ctx context.Context, r *removal) error {
+	last, vanished, err := c.ledger.Vanished(ctx, r.Name)
+	if err != nil {
+		return err
+	}
+	if vanished {
+		return c.freeVanished(ctx, r, last)
+	}
 	freed, err := c.ledger.WasFreed(ctx, r.Name)
 	if err != nil {
 		return err

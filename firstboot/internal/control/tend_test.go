@@ -127,6 +127,22 @@ func TestOnlyVanishedWorkersThatAskedForItAreRemoved(t *testing.T) {
 	})
 }
 
+func TestVanishedWorkersNameIsNotFreeForAll(t *testing.T) {
+	inSite(t, func(_ *testing.T, s *site) {
+		for i, name := range []string{"cp2", "w1", "w2", "w3"} {
+			s.turnOff(s.autoscaled(name, at(21+i)))
+		}
+		s.tendFor(12 * time.Minute)
+		controlPlane := s.box(pki.ControlPlane, "cp2", at(2))
+		s.refused(errOf(s.join(controlPlane)), nodeapi.CodeConflict, "vanished", "imgctl node replace cp2")
+		s.refused(errOf(s.join(s.box(pki.Worker, "w1", at(31)))), nodeapi.CodeConflict, "vanished")
+		s.member(pki.Worker, "w2", at(23))
+		s.autoscaled("w3", at(33))
+		must(s.Remove(s.ctx, nodeapi.RemovalOrder{Name: "cp2", Replace: true}))
+		must(s.join(controlPlane))
+	})
+}
+
 func TestTimeThatWasNotWatchedDoesNotCount(t *testing.T) {
 	for name, blind := range map[string]func(*site){
 		"outage": func(s *site) { s.api.down = true; s.tendFor(20 * time.Second); s.api.down = false },

@@ -10,6 +10,7 @@ import (
 
 	"github.com/imgctl/imgctl/firstboot/internal/control/ledger"
 	"github.com/imgctl/imgctl/firstboot/internal/kube"
+	"github.com/imgctl/imgctl/internal/nodeapi"
 	"github.com/imgctl/imgctl/internal/pki"
 )
 
@@ -51,7 +52,7 @@ func (w *watch) observe(now time.Time, claims []ledger.Claim, leases map[string]
 	return lapsed
 }
 
-// removeVanished removes the workers that asked for it. They leave no tombstone, so they may come back.
+// removeVanished removes the workers that asked for it. They may come back.
 func (c session) removeVanished(ctx context.Context, claims []ledger.Claim) error {
 	watched := slices.DeleteFunc(slices.Clone(claims), func(claim ledger.Claim) bool { return claim.Role != pki.Worker || claim.RemoveAfter <= 0 })
 	if len(watched) == 0 {
@@ -89,9 +90,39 @@ func (c session) expire(ctx context.Context, claim ledger.Claim, lease kube.Leas
 	if current, err := c.ledger.Claim(ctx, claim.Name); err != nil || current.Version != claim.Version {
 		return err
 	}
+	if err := c.ledger.MarkVanished(ctx, claim.Holder); err != nil {
+		return err
+	}
 	if err := c.release(ctx, claim, seen); err != nil {
 		return err
 	}
 	c.node.Note(fmt.Sprintf("removed %s, which has been gone for over %s", claim.Name, claim.RemoveAfter))
 	return nil
+}
+
+// checkNotVanished guards a name whose last holder asked for its own removal, and may still have a
+// certificate for it. Such a name passes only in place, or within a pool whose machines come and go.
+func (c session) checkNotVanished(ctx context.Context, a applicant) error {
+	last, found, err := c.ledger.Vanished(ctx, a.request.Name)
+	recycled := a.request.RemoveAfter > 0 && a.request.Pool == last.Pool
+	if err != nil || !found || a.Role == pki.Worker && (last.MachineID == a.MachineID || last.IsAt(a.request.Addresses) || recycled) {
+		return err
+	}
+	return refuse(nodeapi.CodeConflict, "the name %s belongs to another machine, a worker that vanished from %s and may still hold a certificate for it; "+
+		"give this one another name, or free it with `imgctl node replace %[1]s`", last.Name, last.Addresses)
+}
+
+// freeVanished carries out an order for such a name.
+func (c session) freeVanished(ctx context.Context, r *removal, last ledger.Holder) error {
+	r.did("free the name %s, and bar the machine %s from joining until it is reset", r.Name, last.MachineID)
+	if r.DryRun {
+		return nil
+	}
+	if err := c.ledger.Bar(ctx, last); err != nil {
+		return err
+	}
+	if err := c.deleteNode(ctx, r.seen); err != nil {
+		return err
+	}
+	return c.ledger.ForgetVanished(ctx, r.Name)
 }

@@ -36,6 +36,12 @@ func KubeletTransport(root host.Root) (http.RoundTripper, error) {
 	}, nil
 }
 
+// KubeletCanLogIn reports whether the kubelet has a certificate that has not ended.
+func KubeletCanLogIn(root host.Root) bool {
+	pair, err := kubeletCertificate(root)
+	return err == nil && time.Now().Before(pair.Leaf.NotAfter)
+}
+
 func kubeletCertificate(root host.Root) (*tls.Certificate, error) {
 	if pair, err := tls.LoadX509KeyPair(root.Path(KubeletCurrentPath), root.Path(KubeletCurrentPath)); err == nil && time.Now().Before(pair.Leaf.NotAfter) {
 		return &pair, nil

@@ -58,7 +58,7 @@ func (n *Node) strayData() error {
 	if n.Store.Get().Cluster != nil || !n.Root.Exists(etcdData) {
 		return nil
 	}
-	return fmt.Errorf("%s holds a cluster that %s does not record; restore that file, or move the data away and %s", etcdData, state.Path, startOver)
+	return fmt.Errorf("%s holds a cluster that %s does not record; restore that file, or give the data up with `imgctl node reset`", etcdData, state.Path)
 }
 
 func (n *Node) elector() *election.Elector {
@@ -76,7 +76,7 @@ func (n *Node) Answer(ctx context.Context, q nodeapi.Question) nodeapi.Answer {
 		return nodeapi.Answer{Nonce: q.Nonce, Role: string(n.Config.Role), ClusterID: world{n}.ClusterID()}
 	}
 	answer := n.elector().Answer(ctx, q)
-	answer.Role, answer.HasEtcdData = string(n.Config.Role), n.Root.Exists(etcdData)
+	answer.Role, answer.HasEtcdData = string(n.Config.Role), n.hasEtcdData()
 	answer.Busy = answer.Busy || n.strayData() != nil
 	return answer
 }

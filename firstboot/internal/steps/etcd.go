@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"maps"
 	"os"
+	"path"
 	"time"
 
 	"github.com/imgctl/imgctl/firstboot/internal/etcd"
@@ -29,7 +30,10 @@ const (
 const (
 	etcdData     = "/var/lib/etcd/member"
 	etcdSetAside = "/var/lib/etcd/unformed"
+	// etcdMark tells the data that counts from the empty folders that etcd makes whenever it starts.
+	etcdMark = etcdData + "/imgctl-formed"
 
+	// etcdLimit doubles each time that it is reached: a learner answers only once it has all the data.
 	etcdLimit = 4 * time.Minute
 	// reseatEvery is how often a learner that does not start checks that the members are the same.
 	reseatEvery = 15 * time.Second
@@ -46,7 +50,7 @@ func (n *Node) startEtcd(ctx context.Context) error {
 	if err := n.writeMembers(ctx); err != nil {
 		return err
 	}
-	if err := n.Root.Symlink(etcdData, formedGate); err != nil {
+	if err := n.Root.Symlink(etcdMark, formedGate); err != nil {
 		return err
 	}
 	if err := n.Root.Remove(foundingGate); err != nil {
@@ -63,7 +67,9 @@ func (n *Node) startEtcd(ctx context.Context) error {
 	})
 }
 
-func (n *Node) lostEtcdData() bool { return n.Store.Get().IsDone(formed) && !n.Root.Exists(etcdData) }
+func (n *Node) lostEtcdData() bool { return n.Store.Get().IsDone(formed) && !n.Root.Exists(etcdMark) }
+
+func (n *Node) hasEtcdData() bool { return n.Root.Exists(etcdData) && !n.lostEtcdData() }
 
 // formEtcd takes etcd from no data to data that counts.
 func (n *Node) formEtcd(ctx context.Context) error {
@@ -77,7 +83,7 @@ func (n *Node) formEtcd(ctx context.Context) error {
 		return err
 	}
 	seatedAt := time.Now()
-	err := n.awaitKubelet(ctx, etcdLimit, func() string {
+	err := n.awaitKubelet(ctx, etcdLimit<<min(n.etcdTimeouts, 6), func() string {
 		if state := n.clients.Load().etcd.Status(ctx).State; state != nodeapi.EtcdDown && state != nodeapi.EtcdNoQuorum {
 			return ""
 		}
@@ -92,11 +98,15 @@ func (n *Node) formEtcd(ctx context.Context) error {
 	})
 	if err != nil {
 		if !founding && !errors.Is(err, sequence.ErrRestart) {
+			n.etcdTimeouts++
 			err = errors.Join(err, n.Root.Remove(foundingGate))
 		}
 		return err
 	}
 	n.System.Sync()
+	if err := n.Root.WriteFile(etcdMark, nil, 0o600); err != nil {
+		return err
+	}
 	return n.Store.Update(func(s *state.State) {
 		s.Done = append(without(s.Done, seated), formed)
 		if founding {
@@ -113,25 +123,18 @@ func (n *Node) prepareFirstStart(ctx context.Context, founding bool) error {
 	}
 	lost := n.lostEtcdData()
 	if lost && (founding || !n.knowsOtherControlPlanes()) {
-		return sequence.Stuck(fmt.Errorf("etcd's data, %s, is gone, and starting without it would make an empty cluster; restore it, or %s", etcdData, startOver))
+		return sequence.Stuck(fmt.Errorf("etcd's data, %s, is gone, and starting without it would make an empty cluster; restore it with its file %s, or %s",
+			etcdData, path.Base(etcdMark), startOver))
 	}
-	// Nobody has been let in to write to this data, nor has it voted, and etcd cannot resume from
-	// every point of its first start.
-	if known := n.Store.Get(); !known.IsDone(formed) && n.Root.Exists(etcdData) {
-		n.Progress.Note("etcd's first start was cut short; moving its data to " + etcdSetAside)
-		if err := n.Root.Remove(etcdSetAside); err != nil {
-			return err
-		}
-		if err := os.Rename(n.Root.Path(etcdData), n.Root.Path(etcdSetAside)); err != nil {
-			return err
-		}
+	if err := n.setUnformedAside(); err != nil {
+		return err
 	}
 	if lost {
 		n.Progress.Note("etcd's data, " + etcdData + ", is gone; asking the other control planes for a new place")
 	}
 	if !founding {
 		err := n.awaitSeat(ctx, "a place in etcd", func() (bool, error) {
-			if lost && n.Root.Exists(etcdData) {
+			if lost && !n.lostEtcdData() {
 				return true, nil
 			}
 			return true, n.takeSeat(ctx)
@@ -139,11 +142,27 @@ func (n *Node) prepareFirstStart(ctx context.Context, founding bool) error {
 		if err != nil || n.Store.Get().IsDone(formed) {
 			return err
 		}
+		if err := n.setUnformedAside(); err != nil {
+			return err
+		}
 		if err := n.writeMembers(ctx); err != nil {
 			return err
 		}
 	}
 	return n.Root.WriteFile(foundingGate, nil, 0o644)
+}
+
+// setUnformedAside moves data that has held no object and cast no vote: etcd cannot resume from
+// every point of its first start.
+func (n *Node) setUnformedAside() error {
+	if n.Store.Get().IsDone(formed) || !n.Root.Exists(etcdData) {
+		return nil
+	}
+	n.Progress.Note("etcd's first start was cut short; moving its data to " + etcdSetAside)
+	if err := n.Root.Remove(etcdSetAside); err != nil {
+		return err
+	}
+	return os.Rename(n.Root.Path(etcdData), n.Root.Path(etcdSetAside))
 }
 
 func (n *Node) knowsOtherControlPlanes() bool {

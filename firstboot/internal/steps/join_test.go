@@ -103,7 +103,10 @@ func TestJoinerKeepsTryingAndKeepsTheFirstError(t *testing.T) {
 
 func TestControlPlaneThatLostEtcdsDataTakesANewSeat(t *testing.T) {
 	simulateJoiner(t, nodeconfig.ControlPlane, func(t *testing.T, m *machine) {
-		m.whileReady(func() { m.must(m.root.Remove(etcdData)) })
+		m.whileReady(func() {
+			m.must(m.root.Remove(etcdData))
+			m.put(etcdData+"/wal", "made by the etcd that the kubelet restarted")
+		})
 		m.mustBoot()
 		m.wantJoined()
 		m.must(m.root.Remove(etcdData))
@@ -165,6 +168,27 @@ func TestWorkerJoinsAgainWhenForgottenOrMoved(t *testing.T) {
 	}
 }
 
+func TestWorkerThatWasOffForTwoYearsGetsANewCertificate(t *testing.T) {
+	simulateJoiner(t, nodeconfig.Worker, func(t *testing.T, m *machine) {
+		m.mustBoot()
+		time.Sleep(2 * 365 * 24 * time.Hour)
+		m.must(m.root.Remove(servingCertPath + ".for"))
+		if m.mustBoot(); !kube.KubeletCanLogIn(m.root) || !m.said("no valid certificate left") {
+			t.Errorf("console %q", m.console)
+		}
+	})
+}
+
+func TestWorkerWhoseNameHasPassedStops(t *testing.T) {
+	simulateJoiner(t, nodeconfig.Worker, func(t *testing.T, m *machine) {
+		m.mustBoot()
+		m.site.claimed, m.site.joinRefusal = nodeapi.JoinRequest{}, conflict("the name belongs to another machine")
+		if m.boot() == nil || m.kubelet || m.root.Exists(formedGate) || !m.ran("crictl ps") {
+			t.Errorf("console %q", m.console[:20])
+		}
+	})
+}
+
 func TestRemovedMachineStopsAndMayBeReset(t *testing.T) {
 	for _, role := range roles {
 		simulateJoiner(t, role, func(t *testing.T, m *machine) {
@@ -201,6 +225,17 @@ func TestMachineWithUnrecordedDataNeverConsents(t *testing.T) {
 		_, err := m.node.Bootstrap(t.Context(), nodeapi.BootstrapOrder{})
 		if answer := m.node.Answer(t.Context(), nodeapi.Question{}); !answer.Busy || !answer.HasEtcdData || err == nil {
 			t.Errorf("answer %+v, bootstrap %v", answer, err)
+		}
+		order := nodeapi.PowerOrder{MachineID: m.status().MachineID, Reset: true}
+		if _, err := m.node.Power(t.Context(), order); err == nil {
+			t.Error("it gave up data that is in use")
+		}
+		// So stands a machine with a new image, and etcd on a disk of its own.
+		m.must(m.root.Remove(formedGate))
+		outcome, err := m.node.Power(t.Context(), order)
+		time.Sleep(2 * answerGrace)
+		if err != nil || len(outcome.Warnings) != 1 || m.root.Exists(etcdData) || !m.root.Exists("/var/lib/etcd/removed-"+order.MachineID+"/wal") {
+			t.Errorf("got %+v, %v", outcome, err)
 		}
 	})
 }

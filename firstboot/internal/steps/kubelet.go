@@ -67,6 +67,14 @@ func (n *Node) stopPods(ctx context.Context, namespace, label string) error {
 	return err
 }
 
+func (n *Node) stopContainers(ctx context.Context) error {
+	out, err := n.System.Run(ctx, "crictl", "ps", "--quiet")
+	if ids := strings.Fields(string(out)); err == nil && len(ids) > 0 {
+		_, err = n.System.Run(ctx, "crictl", append([]string{"--timeout", "2m", "stop", "--timeout", "10"}, ids...)...)
+	}
+	return err
+}
+
 // repairKubeletKeys removes the key pairs that a power cut left unreadable. The kubelet does not
 // sync them and will not start with them; without them, it makes new ones.
 func (n *Node) repairKubeletKeys() error {

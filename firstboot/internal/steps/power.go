@@ -5,11 +5,11 @@ import (
 	"errors"
 	"fmt"
 	"os"
-	"strings"
 	"time"
 
 	"github.com/imgctl/imgctl/firstboot/internal/initrd"
 	"github.com/imgctl/imgctl/firstboot/internal/sequence"
+	"github.com/imgctl/imgctl/firstboot/internal/state"
 	"github.com/imgctl/imgctl/internal/nodeapi"
 )
 
@@ -25,6 +25,9 @@ func (n *Node) Power(ctx context.Context, order nodeapi.PowerOrder) (nodeapi.Out
 	outcome := nodeapi.Outcome{Actions: []string{"reboot " + known.Name}}
 	if order.Reset {
 		outcome.Actions = append(outcome.Actions, "empty its state partition; every other disk is spared")
+	}
+	if order.Reset && n.strayData() != nil {
+		outcome.Warnings = []string{"it has etcd data of a cluster that it does not record: on a disk of its own that is moved aside, and otherwise erased"}
 	}
 	if order.DryRun {
 		return outcome, nil
@@ -47,8 +50,8 @@ func (n *Node) orderReset() error {
 	if !n.isWorker() && known.Cluster != nil && !known.Removed {
 		return conflict("this control plane is still a member, and its disk may be what the cluster's quorum rests on; run `imgctl node remove` first")
 	}
-	if err := n.strayData(); err != nil {
-		return conflict(err.Error())
+	if n.strayData() != nil && n.Root.Exists(formedGate) {
+		return conflict("this machine's etcd is in use, though " + state.Path + " records no cluster; restore that file, or " + startOver)
 	}
 	// On a disk of its own, the data outlives the reset, and would keep the machine from joining.
 	if n.Root.Exists(etcdData) {
@@ -65,11 +68,7 @@ func (n *Node) retire(ctx context.Context) error {
 	if err := n.stopKubelet(ctx); err != nil {
 		return err
 	}
-	out, err := n.System.Run(ctx, "crictl", "ps", "--quiet")
-	if ids := strings.Fields(string(out)); err == nil && len(ids) > 0 {
-		_, err = n.System.Run(ctx, "crictl", append([]string{"--timeout", "2m", "stop", "--timeout", "10"}, ids...)...)
-	}
-	if err != nil {
+	if err := n.stopContainers(ctx); err != nil {
 		return err
 	}
 	return sequence.Stuck(errors.New("this machine was removed from its cluster; to use it again, run `imgctl node reset`, or " + startOver))

@@ -88,8 +88,8 @@ func (n *Node) undone() bool {
 			return true
 		}
 	}
-	if n.isWorker() && known.IsDone(admitted) && n.forgotten.Load() {
-		n.Progress.Note("the cluster has no record of this node any more, so it joins again")
+	if reason := n.reasonToRejoin(); reason != "" {
+		n.Progress.Note(reason + ", so it joins again")
 		return n.Store.Update(func(s *state.State) { s.Done = without(s.Done, admitted) }) == nil
 	}
 	return known.Removed || n.clients.Load() != nil && n.lostEtcdData()

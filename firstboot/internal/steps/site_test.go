@@ -1,11 +1,15 @@
 package steps
 
 import (
+	"cmp"
 	"context"
+	"crypto/rand"
 	"crypto/x509"
+	"encoding/pem"
 	"fmt"
 	"net/netip"
 	"strings"
+	"time"
 
 	"github.com/imgctl/imgctl/firstboot/internal/control"
 	"github.com/imgctl/imgctl/firstboot/internal/kube"
@@ -27,8 +31,8 @@ type site struct {
 	record      nodeapi.Record
 	claimed     nodeapi.JoinRequest
 	credential  *nodeapi.KeyPair
-	// refusal is the answer to every call but Ask.
-	refusal error
+	// refusal is the answer to every call but Ask, and joinRefusal to Join.
+	refusal, joinRefusal error
 
 	// seat is the machine's place in etcd: "", "learner" or "voter". votingData is what it voted with.
 	seat, votingData string
@@ -95,12 +99,25 @@ func (s *site) Ask(_ context.Context, q nodeapi.Question) (nodeapi.Answer, strin
 func (s *site) Join(_ context.Context, request nodeapi.JoinRequest) (nodeapi.Admission, error) {
 	s.m.moment()
 	defer s.m.moment()
-	if s.refusal != nil {
-		return nodeapi.Admission{}, s.refusal
+	if err := cmp.Or(s.refusal, s.joinRefusal); err != nil {
+		return nodeapi.Admission{}, err
 	}
 	s.claim(request, s.m.config.Role)
 	ca := string(s.keys[kube.PKIDir+"/ca.crt"])
-	return nodeapi.Admission{ClusterID: "first", Founder: "other", Record: s.record, CA: ca, Kubelet: ca, Keys: s.keys}, nil
+	return nodeapi.Admission{ClusterID: "first", Founder: "other", Record: s.record, CA: ca, Kubelet: s.sign(request.CSR), Keys: s.keys}, nil
+}
+
+func (s *site) sign(csr string) string {
+	block, _ := pem.Decode([]byte(csr))
+	if block == nil {
+		return ""
+	}
+	request, err := x509.ParseCertificateRequest(block.Bytes)
+	s.m.must(err)
+	template := &x509.Certificate{NotAfter: time.Now().AddDate(1, 0, 0)}
+	der, err := x509.CreateCertificate(rand.Reader, template, template, request.PublicKey, s.m.newKey())
+	s.m.must(err)
+	return string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}))
 }
 
 func (s *site) Etcd(_ context.Context, request nodeapi.EtcdRequest) (nodeapi.EtcdSeat, error) {
@@ -112,7 +129,7 @@ func (s *site) Etcd(_ context.Context, request nodeapi.EtcdRequest) (nodeapi.Etc
 		return nodeapi.EtcdSeat{}, s.refusal
 	case request.Running:
 		s.seat, s.votingData = "voter", data
-	case data == "":
+	case !s.m.node.hasEtcdData():
 		if s.seat == "voter" {
 			s.readded++
 		}

@@ -51,6 +51,7 @@ type Node struct {
 	forgotten atomic.Bool
 
 	tendedAt, countedAt, nextSync time.Time
+	etcdTimeouts                  int
 	// tendErr is what the last look after the cluster came to.
 	tendErr error
 }

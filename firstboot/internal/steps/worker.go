@@ -23,8 +23,9 @@ const bootstrapConfig = kubernetesDir + "/bootstrap-kubelet.conf"
 // joinAsWorker claims the node's name, and gets its kubelet a certificate for that.
 func (n *Node) joinAsWorker(ctx context.Context) error {
 	if !n.Store.Get().IsDone(admitted) {
-		// While its kubelet reports, the cluster keeps the old address from whoever has it now.
-		if n.moving() {
+		// A member's name, or its old address, may have gone to another machine.
+		isMember := n.Store.Get().Cluster != nil
+		if isMember {
 			if err := n.stopKubelet(ctx); err != nil {
 				return err
 			}
@@ -39,6 +40,9 @@ func (n *Node) joinAsWorker(ctx context.Context) error {
 			}
 			return patiently("a control plane to admit this node", n.askToJoin(ctx, keyPEM, csr))
 		})
+		if isMember && nodeapi.CodeOf(err) == nodeapi.CodeConflict {
+			return errors.Join(err, n.stopContainers(ctx))
+		}
 		if errors.Is(err, member.ErrNoPeers) {
 			return sequence.Stuck(err)
 		}
@@ -106,8 +110,20 @@ func (n *Node) openWorkerGate() error {
 	if err := n.Root.WriteFile(kube.KubeletConfigPath, kubeconfig, 0o600); err != nil {
 		return err
 	}
-	if err := n.Root.Remove(bootstrapConfig); err != nil {
+	if err := n.Root.Remove(bootstrapConfig, kube.KubeletCurrentPath); err != nil {
 		return err
 	}
 	return n.Root.Symlink(kube.KubeletConfigPath, formedGate)
+}
+
+func (n *Node) reasonToRejoin() string {
+	switch {
+	case !n.isWorker() || !n.Store.Get().IsDone(admitted):
+		return ""
+	case n.forgotten.Load():
+		return "the cluster has no record of this node any more"
+	case n.Root.Exists(formedGate) && !kube.KubeletCanLogIn(n.Root):
+		return "this node's kubelet has no valid certificate left"
+	}
+	return ""
 }
