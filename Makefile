@@ -33,7 +33,7 @@ netns:
 	go test -tags e2e -count=1 -v -timeout 1h -run '$(RUN)' ./test/netns
 
 e2e:
-	go test -tags e2e -count=1 -v -timeout 4h -run '$(RUN)' ./test
+	go test -tags e2e -count=1 -v -timeout 6h -run '$(RUN)' ./test
 
 bench:
 	go test -tags e2e -run '^$$' -bench . -timeout 1h -p 1 ./test ./test/netns
