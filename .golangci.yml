@@ -28,7 +28,7 @@ linters:
           deny: [{pkg: github.com/imgctl/imgctl, desc: see the layout in docs/architecture.md}]
         leaves:
           list-mode: lax
-          files: ["${base-path}/internal/{nodeconfig,nodeapi,pki,disk,imagemeta,progress,yamlfile}/**"]
+          files: ["${base-path}/internal/{nodeconfig,nodeapi,pki,disk,imagemeta,kubeconfig,progress,yamlfile}/**"]
           deny: [{pkg: github.com/imgctl/imgctl, desc: see the layout in docs/architecture.md}]
           allow:
             - github.com/imgctl/imgctl/internal/nodeconfig
@@ -36,6 +36,7 @@ linters:
             - github.com/imgctl/imgctl/internal/pki
             - github.com/imgctl/imgctl/internal/disk
             - github.com/imgctl/imgctl/internal/imagemeta
+            - github.com/imgctl/imgctl/internal/kubeconfig
             - github.com/imgctl/imgctl/internal/progress
             - github.com/imgctl/imgctl/internal/yamlfile
         profiles:
@@ -49,6 +50,7 @@ linters:
             - github.com/imgctl/imgctl/internal/pki
             - github.com/imgctl/imgctl/internal/disk
             - github.com/imgctl/imgctl/internal/imagemeta
+            - github.com/imgctl/imgctl/internal/kubeconfig
             - github.com/imgctl/imgctl/internal/progress
             - github.com/imgctl/imgctl/internal/yamlfile
         builder:
@@ -64,6 +66,7 @@ linters:
             - github.com/imgctl/imgctl/internal/pki
             - github.com/imgctl/imgctl/internal/disk
             - github.com/imgctl/imgctl/internal/imagemeta
+            - github.com/imgctl/imgctl/internal/kubeconfig
             - github.com/imgctl/imgctl/internal/progress
             - github.com/imgctl/imgctl/internal/yamlfile
         cluster:
@@ -78,6 +81,7 @@ linters:
             - github.com/imgctl/imgctl/internal/pki
             - github.com/imgctl/imgctl/internal/disk
             - github.com/imgctl/imgctl/internal/imagemeta
+            - github.com/imgctl/imgctl/internal/kubeconfig
             - github.com/imgctl/imgctl/internal/progress
             - github.com/imgctl/imgctl/internal/yamlfile
         manifests:
@@ -91,6 +95,7 @@ linters:
             - github.com/imgctl/imgctl/internal/pki
             - github.com/imgctl/imgctl/internal/disk
             - github.com/imgctl/imgctl/internal/imagemeta
+            - github.com/imgctl/imgctl/internal/kubeconfig
             - github.com/imgctl/imgctl/internal/progress
             - github.com/imgctl/imgctl/internal/yamlfile
         firstboot:
@@ -105,5 +110,6 @@ linters:
             - github.com/imgctl/imgctl/internal/pki
             - github.com/imgctl/imgctl/internal/disk
             - github.com/imgctl/imgctl/internal/imagemeta
+            - github.com/imgctl/imgctl/internal/kubeconfig
             - github.com/imgctl/imgctl/internal/progress
             - github.com/imgctl/imgctl/internal/yamlfile

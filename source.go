@@ -7,5 +7,5 @@ import "embed"
 // FirstbootdSource is the module with the packages that cmd/firstbootd imports.
 //
 //go:embed go.mod go.sum cmd/firstbootd firstboot manifests
-//go:embed internal/disk/*.go internal/imagemeta internal/nodeapi internal/nodeconfig internal/pki
+//go:embed internal/disk/*.go internal/imagemeta internal/kubeconfig internal/nodeapi internal/nodeconfig internal/pki
 var FirstbootdSource embed.FS

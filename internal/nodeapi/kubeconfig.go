@@ -14,6 +14,8 @@ import (
 	"strconv"
 
 	"sigs.k8s.io/yaml"
+
+	"github.com/imgctl/imgctl/internal/kubeconfig"
 )
 
 // Kubeconfig returns an administrator's kubeconfig, whose key is made here and never sent. It
@@ -37,15 +39,8 @@ func (c *Client) Kubeconfig(ctx context.Context, server string) ([]byte, error) 
 	}
 	server = cmp.Or(server, "https://"+cmp.Or(cert.Endpoint, net.JoinHostPort(c.host, strconv.Itoa(cert.Port))))
 
-	user := cert.Cluster + "-admin"
-	return yaml.Marshal(kubeconfig{
-		APIVersion:     "v1",
-		Kind:           "Config",
-		CurrentContext: cert.Cluster,
-		Clusters:       []entry{{Name: cert.Cluster, Cluster: &clusterEntry{Server: server, ServerName: serverName, CA: []byte(cert.CA)}}},
-		Users:          []entry{{Name: user, User: &userEntry{Certificate: []byte(cert.Certificate), Key: keyPEM}}},
-		Contexts:       []entry{{Name: cert.Cluster, Context: &contextEntry{Cluster: cert.Cluster, User: user}}},
-	})
+	file := kubeconfig.New(cert.Cluster, kubeconfig.Cluster{Server: server, ServerName: serverName, CA: []byte(cert.CA)})
+	return yaml.Marshal(file.As(cert.Cluster+"-admin", kubeconfig.User{Certificate: []byte(cert.Certificate), Key: keyPEM}))
 }
 
 // NewCSR makes a key, and a request to have it certified under whatever name the node decides.
@@ -63,36 +58,4 @@ func NewCSR() (keyPEM, csrPEM []byte, err error) {
 		return nil, nil, err
 	}
 	return pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: keyDER}), pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE REQUEST", Bytes: csr}), nil
-}
-
-type kubeconfig struct {
-	APIVersion     string  `json:"apiVersion"`
-	Kind           string  `json:"kind"`
-	CurrentContext string  `json:"current-context"`
-	Clusters       []entry `json:"clusters"`
-	Users          []entry `json:"users"`
-	Contexts       []entry `json:"contexts"`
-}
-
-type entry struct {
-	Name    string        `json:"name"`
-	Cluster *clusterEntry `json:"cluster,omitempty"`
-	User    *userEntry    `json:"user,omitempty"`
-	Context *contextEntry `json:"context,omitempty"`
-}
-
-type clusterEntry struct {
-	Server     string `json:"server"`
-	ServerName string `json:"tls-server-name,omitempty"`
-	CA         []byte `json:"certificate-authority-data"`
-}
-
-type userEntry struct {
-	Certificate []byte `json:"client-certificate-data"`
-	Key         []byte `json:"client-key-data"`
-}
-
-type contextEntry struct {
-	Cluster string `json:"cluster"`
-	User    string `json:"user"`
 }

@@ -10,6 +10,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/imgctl/imgctl/firstboot/internal/host"
+	"github.com/imgctl/imgctl/internal/kubeconfig"
 )
 
 // Where a kubelet keeps its first credential, and the one that it has renewed since.
@@ -46,14 +47,7 @@ func kubeletCertificate(root host.Root) (*tls.Certificate, error) {
 	if pair, err := tls.LoadX509KeyPair(root.Path(KubeletCurrentPath), root.Path(KubeletCurrentPath)); err == nil && time.Now().Before(pair.Leaf.NotAfter) {
 		return &pair, nil
 	}
-	var config struct {
-		Users []struct {
-			User struct {
-				Certificate []byte `json:"client-certificate-data"`
-				Key         []byte `json:"client-key-data"`
-			} `json:"user"`
-		} `json:"users"`
-	}
+	var config kubeconfig.File
 	// The parser's error could quote the key.
 	if data, err := root.ReadFile(KubeletConfigPath); err != nil || yaml.Unmarshal(data, &config) != nil || len(config.Users) == 0 {
 		return nil, errors.New(KubeletConfigPath + " is gone or damaged")
