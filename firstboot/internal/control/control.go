@@ -66,6 +66,7 @@ type machine interface {
 
 type database interface {
 	etcd.Cluster
+	Status(context.Context) nodeapi.EtcdStatus
 	Snapshot(context.Context, io.Writer) error
 }
 
@@ -115,8 +116,17 @@ func serve[T any](s *Service, call func(session) (T, error)) (answer T, err erro
 		return none, err
 	case errors.Is(err, kube.ErrConflict):
 		return none, refuse(nodeapi.CodeBusy, "another call changed the same record at the same moment; try again")
+	case s.lacksQuorum():
+		return none, refuse(nodeapi.CodeNotReady, "the control plane's etcd has no quorum; start the control planes that are off. "+
+			"If half or more have lost their data, only a snapshot restores the cluster")
 	}
 	return none, refuse(nodeapi.CodeNotReady, "the control plane cannot use Kubernetes: %v; if that lasts, see `imgctl status`", err)
+}
+
+// lacksQuorum has a time limit of its own, as that of the call that failed may be over.
+func (s *Service) lacksQuorum() bool {
+	db, err := s.etcd()
+	return err == nil && db.Status(context.Background()).State == nodeapi.EtcdNoQuorum
 }
 
 func refuse(code nodeapi.Code, format string, args ...any) error {

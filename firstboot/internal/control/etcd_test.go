@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/imgctl/imgctl/firstboot/internal/etcd"
+	"github.com/imgctl/imgctl/internal/nodeapi"
 )
 
 type fakeEtcd struct {
@@ -16,6 +17,11 @@ type fakeEtcd struct {
 	dead       map[string]bool
 	lastID     uint64
 	noSnapshot bool
+	state      nodeapi.EtcdState
+}
+
+func (e *fakeEtcd) Status(context.Context) nodeapi.EtcdStatus {
+	return nodeapi.EtcdStatus{State: e.state}
 }
 
 func (e *fakeEtcd) Members(context.Context) ([]etcd.Member, error) {

@@ -161,3 +161,15 @@ func TestNothingIsServedBeforeTheFounderHasRegistered(t *testing.T) {
 		}
 	})
 }
+
+func TestAJoinerIsToldOfALostQuorum(t *testing.T) {
+	inSite(t, func(t *testing.T, s *site) {
+		s.api.down = true
+		for state, want := range map[nodeapi.EtcdState]string{nodeapi.EtcdVoter: "cannot use Kubernetes", nodeapi.EtcdNoQuorum: "etcd has no quorum"} {
+			s.db.state = state
+			if _, err := s.join(s.box(pki.ControlPlane, "cp2", at(2))); nodeapi.CodeOf(err) != nodeapi.CodeNotReady || !strings.Contains(err.Error(), want) {
+				t.Errorf("with etcd %s, got %v", state, err)
+			}
+		}
+	})
+}
