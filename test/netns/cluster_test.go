@@ -24,7 +24,7 @@ func (m *machine) api(t testing.TB) (client kubeapi.Client) {
 	m.site.imgctl(t, "kubeconfig", "--address", m.address.String(), "-o", path)
 	client, err := kubeapi.Load(path)
 	must(t, err)
-	client.Server = fmt.Sprintf("https://%s:6443", m.address)
+	client.Server, client.Ahead = fmt.Sprintf("https://%s:6443", m.address), m.usr.ahead
 	return client
 }
 
@@ -33,6 +33,7 @@ func (m *machine) etcd(t testing.TB) kubeapi.Client {
 	pem := func(name string) []byte { return readFile(t, m.path("/etc/kubernetes/pki/etcd/"+name)) }
 	client, err := kubeapi.New(fmt.Sprintf("https://%s:2379", m.address), pem("ca.crt"), pem("healthcheck-client.crt"), pem("healthcheck-client.key"))
 	must(t, err)
+	client.Ahead = m.usr.ahead
 	return client
 }
 

@@ -4,6 +4,7 @@ package netns
 
 import (
 	"fmt"
+	"os"
 	"regexp"
 	"slices"
 	"strings"
@@ -23,6 +24,7 @@ func cutEverywhere(t *testing.T, m *machine) {
 		mu       sync.Mutex
 		points   []string
 		lastLine string
+		syncs    int
 	)
 	isNew := func(point string) bool {
 		mu.Lock()
@@ -35,11 +37,12 @@ func cutEverywhere(t *testing.T, m *machine) {
 	}
 	m.cutAt = func(line string) bool {
 		if line == syncLine {
-			return isNew(fmt.Sprintf("sync after %s, with %d records", lastLine, len(m.state().Done)))
+			syncs++
+			return isNew(fmt.Sprintf("sync %d after %s, with %d records", syncs, lastLine, len(m.state().Done)))
 		}
 		step := stepLine.FindString(line)
 		if step != "" && !strings.Contains(step, ": waiting") {
-			lastLine = step
+			lastLine, syncs = step, 0
 		}
 		return step != "" && isNew(step)
 	}
@@ -113,5 +116,11 @@ func TestPowerCutsDuringAControlPlanesJoin(t *testing.T) {
 	wantQuietReboot(t, cp2)
 	witness.wantCluster(t, cp1, cp2)
 	bringUp(t, cp3)
+	witness.wantCluster(t, cp1, cp2, cp3)
+
+	// The founder is the one whose etcd once started as a new cluster.
+	cp1.powerOff(t)
+	must(t, os.RemoveAll(cp1.path("/var/lib/etcd")))
+	cutEverywhere(t, cp1)
 	witness.wantCluster(t, cp1, cp2, cp3)
 }

@@ -34,8 +34,13 @@ var callNames = map[string][]string{
 	"standin":    {"systemctl", "journalctl", "ctr", "crictl", "helm", "kubelet", "losetup", "mount", "cp"},
 }
 
-// newUsr returns a machine's /usr, whose programs see a wall clock that is ahead by so much.
-func newUsr(t testing.TB, ahead time.Duration) string {
+// usr is a machine's /usr, whose programs see a wall clock that is ahead by so much.
+type usr struct {
+	dir   string
+	ahead time.Duration
+}
+
+func newUsr(t testing.TB, ahead time.Duration) usr {
 	root := t.TempDir()
 	baked, err := fs.Sub(images.Files, "root")
 	must(t, err)
@@ -59,7 +64,7 @@ func newUsr(t testing.TB, ahead time.Duration) string {
 			must(t, os.Symlink(name, filepath.Join(root, "usr/bin", link)))
 		}
 	}
-	return filepath.Join(root, "usr")
+	return usr{dir: filepath.Join(root, "usr"), ahead: ahead}
 }
 
 // shiftClock replaces time.now in a copy of a Go program. No namespace shifts the wall clock, and a

@@ -28,8 +28,9 @@ type machine struct {
 	site    *site
 	name    string
 	address netip.Addr
-	// config is the Ignition config, and usr and root are folders.
-	config, usr, root string
+	// config is the Ignition config, and root the folder that stands for the disk.
+	config, root string
+	usr          usr
 	// pods names the static pods that run.
 	pods string
 	// cutAt sees each line of the console, and can have the power cut.
@@ -57,7 +58,7 @@ func (m *machine) wipe(t testing.TB) {
 func (m *machine) boot(t testing.TB) {
 	t.Helper()
 	must(t, os.MkdirAll(m.logs(), 0o755))
-	m.init = exec.Command(filepath.Join(m.usr, "bin/standin"), "-root", m.root, "-usr", m.usr, "-logs", m.logs(), "-name", m.name,
+	m.init = exec.Command(filepath.Join(m.usr.dir, "bin/standin"), "-root", m.root, "-usr", m.usr.dir, "-logs", m.logs(), "-name", m.name,
 		"-address", m.address.String()+"/24", "-gateway", gateway, "-pods", m.pods)
 	m.init.Args[0], m.init.Env, m.init.SysProcAttr = "init", []string{"PATH=/usr/bin"}, namespaces()
 	input, err := m.init.StdinPipe()

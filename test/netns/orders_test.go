@@ -74,7 +74,7 @@ func TestOperatorsOrders(t *testing.T) {
 			return err
 		})
 		wantText(t, s.refused(t, "node", "remove", "cp2", "--yes"), "quorum")
-		wantText(t, s.refused(t, "node", "reboot", "cp2", "--yes"), "quorum")
+		wantText(t, s.refused(t, "node", "reboot", "cp2", "--yes"), "etcd needs 2 of its 3 voters")
 		older := snapshots(t, cp1, cp2)
 		s.order(t, "node", "replace", "cp3", "--yes")
 		wantSnapshot(t, before, older, cp1, cp2)

@@ -30,10 +30,10 @@ const (
 // site is a network, and the folder in which its operator keeps a cluster's files.
 type site struct {
 	operator
-	bridge    *netlink.Bridge
-	usr, logs string
-	disks     string
-	machines  []*machine
+	bridge      *netlink.Bridge
+	usr         usr
+	logs, disks string
+	machines    []*machine
 
 	mu      sync.Mutex
 	output  io.Writer

@@ -82,13 +82,23 @@ func TestThreeControlPlanes(t *testing.T) {
 		before.wantReady(t, cp1, cp2, cp3, w1)
 	})
 
+	stage(t, "the whole site off, and the worker wiped", func(t *testing.T) {
+		for _, m := range s.machines {
+			m.powerOff(t)
+		}
+		w1.wipe(t)
+		bringUp(t, s.machines...)
+		before.wantCluster(t, cp1, cp2, cp3)
+		before.wantReady(t, cp1, cp2, cp3, w1)
+	})
+
 	stage(t, "two of three wiped", func(t *testing.T) {
 		cp1.wipe(t)
 		cp2.wipe(t)
 		boot(t, cp1, cp2)
 		// Each has found the survivor, and has been turned away by it.
-		cp1.await(t, `join through 192\.0\.2\.13`)
-		cp2.await(t, `join through 192\.0\.2\.13`)
+		cp1.await(t, `join through 192\.0\.2\.13.*no quorum`)
+		cp2.await(t, `join through 192\.0\.2\.13.*no quorum`)
 		wantText(t, s.refused(t, "bootstrap", "--node", "192.0.2.11", "--without", "192.0.2.13", "--yes"), "member")
 		s.refused(t, "node", "replace", "cp1", "--yes")
 		t.Log("\n" + s.imgctl(t, "status"))

@@ -28,7 +28,9 @@ var (
 // Client calls a server that speaks JSON over mutual TLS, as etcd's gateway also does.
 type Client struct {
 	Server string
-	http   *http.Client
+	// Ahead is how far the server's clock is ahead, and so the dates of its certificate.
+	Ahead time.Duration
+	tls   *tls.Config
 }
 
 // New returns a client from PEM.
@@ -36,8 +38,7 @@ func New(server string, ca, cert, key []byte) (Client, error) {
 	pair, err := tls.X509KeyPair(cert, key)
 	roots := x509.NewCertPool()
 	roots.AppendCertsFromPEM(ca)
-	transport := &http.Transport{TLSClientConfig: &tls.Config{RootCAs: roots, Certificates: []tls.Certificate{pair}}, DisableKeepAlives: true}
-	return Client{Server: server, http: &http.Client{Transport: transport, Timeout: 15 * time.Second}}, err
+	return Client{Server: server, tls: &tls.Config{RootCAs: roots, Certificates: []tls.Certificate{pair}}}, err
 }
 
 // Load returns the client of a kubeconfig that has one cluster and one user.
@@ -98,7 +99,10 @@ func call[T any](ctx context.Context, c Client, method, path string, body []byte
 	if method == http.MethodPatch {
 		request.Header.Set("Content-Type", "application/merge-patch+json")
 	}
-	response, err := c.http.Do(request)
+	config := c.tls.Clone()
+	config.Time = func() time.Time { return time.Now().Add(c.Ahead) }
+	client := http.Client{Transport: &http.Transport{TLSClientConfig: config, DisableKeepAlives: true}, Timeout: 15 * time.Second}
+	response, err := client.Do(request)
 	if err != nil {
 		return result, err
 	}
