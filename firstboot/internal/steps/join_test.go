@@ -168,6 +168,16 @@ func TestWorkerJoinsAgainWhenForgottenOrMoved(t *testing.T) {
 	}
 }
 
+func TestForgottenWorkerRunsNoKubeadm(t *testing.T) {
+	simulateJoiner(t, nodeconfig.Worker, func(t *testing.T, m *machine) {
+		m.mustBoot()
+		m.site.claimed, m.commands = nodeapi.JoinRequest{}, nil
+		if m.mustBoot(); m.site.claimed.Name == "" || !m.kubelet || m.ran("kubeadm") {
+			t.Errorf("the claim is %+v after %q", m.site.claimed, m.commands)
+		}
+	})
+}
+
 func TestWorkerThatWasOffForTwoYearsGetsANewCertificate(t *testing.T) {
 	simulateJoiner(t, nodeconfig.Worker, func(t *testing.T, m *machine) {
 		m.mustBoot()

@@ -73,7 +73,11 @@ func (n *Node) askToJoin(ctx context.Context, keyPEM, csr []byte) error {
 	}
 	n.forgotten.Store(false)
 	return n.recordAdmission(admission, func(s *state.State) {
-		s.Done = append(without(s.Done, admitted, inputsWritten, kubeletSetUp), admitted)
+		s.Done = append(without(s.Done, admitted), admitted)
+		// Only the kubelet's address calls for that phase again. kubeadm refuses it while the Node is Ready.
+		if len(s.MovedFrom) > 0 {
+			s.Done = without(s.Done, inputsWritten, kubeletSetUp)
+		}
 	})
 }
 
