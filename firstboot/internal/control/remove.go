@@ -2,13 +2,21 @@ package control
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/netip"
+	"time"
 
 	"github.com/imgctl/imgctl/firstboot/internal/control/ledger"
 	"github.com/imgctl/imgctl/firstboot/internal/etcd"
+	"github.com/imgctl/imgctl/firstboot/internal/kube"
 	"github.com/imgctl/imgctl/internal/nodeapi"
 	"github.com/imgctl/imgctl/internal/pki"
+)
+
+const (
+	electionTries = 4
+	electionPause = 2 * time.Second
 )
 
 // Remove takes a node out of the cluster and frees its name. The claim goes last, so repeating an
@@ -139,17 +147,31 @@ func (c session) takeOut(ctx context.Context, r *removal) error {
 	if r.DryRun {
 		return nil
 	}
+	// If the member was etcd's leader, writes are lost until the others have elected one.
+	for try := 1; ; try++ {
+		if err = c.strikeOff(ctx, claim, r.seen); err == nil {
+			c.node.Note("removed " + r.Name + " on an order")
+			return nil
+		}
+		if len(r.members) == 0 || try == electionTries || errors.Is(err, kube.ErrConflict) || ctx.Err() != nil {
+			return err
+		}
+		time.Sleep(electionPause)
+	}
+}
+
+// strikeOff bars a machine and frees its name. It may be repeated.
+func (c session) strikeOff(ctx context.Context, claim ledger.Claim, seen presence) error {
 	if err := c.ledger.Bar(ctx, claim.Holder); err != nil {
 		return err
 	}
-	if err := c.ledger.ForgetVanished(ctx, r.Name); err != nil {
+	if err := c.ledger.ForgetVanished(ctx, claim.Name); err != nil {
 		return err
 	}
-	if err := c.release(ctx, claim, r.seen); err != nil {
+	if err := c.release(ctx, claim, seen); err != nil {
 		return err
 	}
-	c.node.Note("removed " + r.Name + " on an order")
-	_, err = c.refreshRecord(ctx)
+	_, err := c.refreshRecord(ctx)
 	return err
 }
 

@@ -70,6 +70,28 @@ func TestRemovedControlPlaneStaysOutAfterASuccessorHasItsName(t *testing.T) {
 	})
 }
 
+func TestRemovalOutlastsAnElection(t *testing.T) {
+	for _, lost := range []string{"POST ", "DELETE /api/v1/nodes", "PUT "} {
+		inSite(t, func(t *testing.T, s *site) {
+			s.member(pki.ControlPlane, "cp3", at(3))
+			leader := s.member(pki.ControlPlane, "cp2", at(2))
+			s.api.before = func(call string) int {
+				if !strings.HasPrefix(call, lost) {
+					return 0
+				}
+				s.api.before = nil
+				return http.StatusInternalServerError
+			}
+			must(s.remove(nodeapi.RemovalOrder{Name: "cp2"}))
+			s.wantControlPlanes(1, 3)
+			s.refused(errOf(s.sync(leader)), nodeapi.CodeRemoved)
+			if s.api.before != nil || s.api.has(nodePath("cp2")) {
+				t.Errorf("no %q was lost, or the Node is left", lost)
+			}
+		})
+	}
+}
+
 func TestRepeatingAnOrderFinishesIt(t *testing.T) {
 	for _, cut := range []string{"POST ", "DELETE /api/v1/nodes", "DELETE /api/v1/namespaces", "PUT "} {
 		inSite(t, func(t *testing.T, s *site) {
