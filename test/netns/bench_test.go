@@ -10,7 +10,6 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
@@ -48,7 +47,6 @@ func BenchmarkFiveHundredWorkers(b *testing.B) {
 	cp1.await(b, "etcd: leader")
 	idle := cp1.daemonMiB(b, "VmRSS")
 
-	var retries atomic.Int64
 	address := netip.MustParsePrefix(workerRange).Addr()
 	for b.Loop() {
 		b.StopTimer()
@@ -68,7 +66,6 @@ func BenchmarkFiveHundredWorkers(b *testing.B) {
 					request.Time = time.Now()
 					admission, err := client.Join(b.Context(), request)
 					if nodeapi.CodeOf(err) == nodeapi.CodeBusy {
-						retries.Add(1)
 						continue
 					}
 					if err == nil && !strings.Contains(admission.Kubelet, "BEGIN CERTIFICATE") {
@@ -86,7 +83,6 @@ func BenchmarkFiveHundredWorkers(b *testing.B) {
 	peak := cp1.daemonMiB(b, "VmHWM")
 	b.ReportMetric(idle, "idle-MiB")
 	b.ReportMetric(peak, "peak-MiB")
-	b.ReportMetric(float64(retries.Load())/float64(b.N), "retries/op")
 	if idle >= idleLimit || peak >= peakLimit {
 		b.Errorf("firstbootd took %.0f MiB when idle and %.0f MiB at most; the limits are %d and %d", idle, peak, idleLimit, peakLimit)
 	}

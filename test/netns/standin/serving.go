@@ -7,6 +7,7 @@ import (
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
+	"crypto/tls"
 	"crypto/x509"
 	"crypto/x509/pkix"
 	"encoding/pem"
@@ -37,9 +38,9 @@ type signingRequest struct {
 	} `json:"status,omitzero"`
 }
 
-// fetchServingCertificate asks for one unless it is on disk, and waits until it is signed.
+// fetchServingCertificate asks for one unless that on disk names the node's address, and waits until it is signed.
 func (k *kubelet) fetchServingCertificate(ctx context.Context) error {
-	if _, err := os.Stat(servingPath); err == nil {
+	if pair, err := tls.LoadX509KeyPair(servingPath, servingPath); err == nil && pair.Leaf.VerifyHostname(k.list("--node-ip")[0]) == nil {
 		return nil
 	}
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
