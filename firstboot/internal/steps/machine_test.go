@@ -85,7 +85,7 @@ func newMachine(t *testing.T) *machine {
 
 // quickDir prefers memory, since these tests sync files many thousand times.
 func quickDir(t *testing.T) string {
-	dir, err := os.MkdirTemp("/dev/shm", "imgctl-test")
+	dir, err := os.MkdirTemp("/dev/shm", "imgctl-test") //nolint:usetesting // t.TempDir cannot choose the file system
 	if err != nil {
 		return t.TempDir()
 	}
