@@ -47,6 +47,12 @@ func (n *Node) startEtcd(ctx context.Context) error {
 			return err
 		}
 	}
+	// Left to the kubelet, the founder's etcd could restart in the middle of the API server's start.
+	if !n.Store.Get().IsDone(membersWritten) {
+		if err := n.stopControlPlane(ctx); err != nil {
+			return err
+		}
+	}
 	if err := n.writeMembers(ctx); err != nil {
 		return err
 	}
@@ -203,7 +209,7 @@ func (n *Node) awaitSeat(ctx context.Context, what string, ask func() (granted b
 	})
 }
 
-// writeMembers makes etcd start only as part of its cluster. On the founder, that restarts it once.
+// writeMembers makes etcd start only as part of its cluster.
 func (n *Node) writeMembers(ctx context.Context) error {
 	return n.once(membersWritten, func() error {
 		if err := n.writeFiles(ctx); err != nil {

@@ -49,6 +49,7 @@ type machine struct {
 	imported bool
 	// The addresses that the running control plane and Cilium started with.
 	controlPlaneAt, ciliumAt string
+	etcdRunsAs               string
 	cluster
 	site *site
 	// whenReady runs each time the node is ready. The machine stays on if it returns true.

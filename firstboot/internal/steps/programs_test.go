@@ -106,6 +106,10 @@ func (m *machine) kubeadm(phase, config string) error {
 		if m.root.Exists(kube.KubeletConfigPath) {
 			return errors.New("kubelet.conf already exists")
 		}
+	case "control-plane all":
+		if m.controlPlaneAt != "" && m.etcdRunsAs != "existing" {
+			m.t.Error("the API server starts beside an etcd that has yet to restart")
+		}
 	case "kubelet-start":
 		if err := m.produce(kubeletConfigPath, m.kubeletPatch()); err != nil {
 			return err
@@ -164,7 +168,7 @@ func (m *machine) startKubelet() error {
 	cert, key := m.keyPair(&x509.Certificate{})
 	err := errors.Join(m.produce(kubeletDir+"/pki/kubelet-client-current.pem", cert+key), m.produce(etcdData+"/wal", rand.Text()))
 	if m.kubelet = err == nil; m.kubelet && m.controlPlaneAt == "" {
-		m.controlPlaneAt = addrs
+		m.controlPlaneAt, m.etcdRunsAs = addrs, m.read(etcdState)
 	}
 	return err
 }
