@@ -41,7 +41,7 @@ func TestMissingAndBadConfigsThenAGoodOne(t *testing.T) {
 	m.config.Ignition = bytes.Replace(good, []byte(`"storage":`), []byte(`"passwd":{"users":[{"name":"core","sshAuthorizedKeys":["ssh-ed25519 AAAA"]},{"name":"added"}]},`+
 		`"systemd":{"units":[{"name":"mine.service","enabled":true,"contents":"[Service]\nExecStart=touch /run/mine\n[Install]\nWantedBy=multi-user.target\n"}]},"storage":`), 1)
 	m.boot()
-	m.await("founding test")
+	m.await("founder of test")
 	wantText(t, m.shell("cat /home/core/.ssh/authorized_keys; id added; ls /run/mine; runuser -u core -- sudo id"), "ssh-ed25519 AAAA", "(added)", "uid=0")
 	// 32 GiB, less the ESP and two slots.
 	wantText(t, m.shell("df --output=size -BG /var; lsblk -no PARTLABEL"), "23G", "_empty")
@@ -52,7 +52,7 @@ func TestConfigFromTheNetwork(t *testing.T) {
 	m.config.KernelArgs = []string{"ignition.platform.id=metal", "ignition.config.url=" + m.serve(m.config.Ignition)}
 	m.config.Ignition = nil
 	m.boot()
-	m.await("founding test")
+	m.await("founder of test")
 	wantText(t, m.said(), "the config needs the network", "name: cp1")
 }
 
@@ -82,7 +82,7 @@ func TestConfigFromAPointerWithButane(t *testing.T) {
 	m.config.Ignition, err = command(t, append(ignition, "--pointer", m.serve(config))...).Output()
 	must(t, err)
 	m.boot()
-	m.await("founding test")
+	m.await("founder of test")
 	wantText(t, m.shell("cat /run/note"), "100% $literal")
 }
 

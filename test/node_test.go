@@ -155,7 +155,7 @@ func TestNodeSurvivesANewAddress(t *testing.T) {
 func TestNodeOnABondWithAVLAN(t *testing.T) {
 	m := newListedMachine(t, bondedNode, firstMAC, secondMAC)
 	m.boot()
-	m.await("founding test")
+	m.await("founder of test")
 	wantText(t, m.said(), "address: 10.0.2.21", "name: cp1")
 	wantText(t, m.shell("cat /proc/net/bonding/bond0"), "active-backup", firstMAC, secondMAC)
 	links := m.shell("ip -details address")

@@ -69,7 +69,7 @@ func TestProxyRegistriesTrustAndSSH(t *testing.T) {
 	s := startSite(t)
 	m, key := proxiedMachine(t, readBuilt(t, workDir).path("qcow2"), s)
 	m.boot()
-	m.await("founding test")
+	m.await("founder of test")
 	m.shell("until systemctl is-active containerd; do sleep 1; done")
 
 	// A failed pull must not hide what the rest of this boot can show.
