@@ -133,7 +133,7 @@ func TestNodeSurvivesANewAddress(t *testing.T) {
 		`kubectl get node/cp1 secret/hidden configmap/plain -o 'jsonpath={range .items[*]}{.metadata.uid} {.data}{"\n"}{end}'`
 	before := m.shell(objects)
 
-	must(t, m.PowerOff(m.ctx))
+	m.shell("sync")
 	m.config.Ignition, m.config.Subnet = nil, netip.MustParsePrefix("198.51.100.0/24")
 	m.boot()
 	m.awaitReady()
@@ -143,8 +143,8 @@ func TestNodeSurvivesANewAddress(t *testing.T) {
 	if after := m.shell(objects); after != before {
 		t.Errorf("the cluster had\n%s\nand has\n%s", before, after)
 	}
-	stored := "kubectl --namespace kube-system get configmap kubeadm-config -o yaml; " +
-		"grep -rF -e 10.0.2.15 /etc/kubernetes /var/lib/kubelet/kubeadm-flags.env /var/lib/imgctl/apiservers.json || true"
+	stored := "kubectl --namespace kube-system get configmap kubeadm-config -o yaml; cat /var/lib/imgctl/apiservers.json; " +
+		"grep -rF -e 10.0.2.15 /etc/kubernetes /var/lib/kubelet/kubeadm-flags.env || true"
 	if text := m.shell(stored); strings.Contains(text, "10.0.2.15") || !strings.Contains(text, "198.51.100.15") {
 		t.Errorf("the old address is left:\n%s", text)
 	}
