@@ -98,7 +98,7 @@ func TestProxyRegistriesTrustAndSSH(t *testing.T) {
 		t.Errorf("the state partition has %s bytes", size)
 	}
 
-	m.shell("until systemctl is-active kubelet; do sleep 1; done")
+	m.await("kubeadm: api-server")
 	pods := try("cd /etc/kubernetes/manifests && cat etcd.yaml kube-apiserver.yaml kube-controller-manager.yaml kube-scheduler.yaml && " + fmt.Sprintf(environ, "kubelet"))
 	if found := regexp.MustCompile(`(?i)(https?|no)_proxy|^FAILED|\nFAILED`).FindString(pods); found != "" {
 		t.Errorf("the static pods or the kubelet have %q:\n%s", found, pods)
