@@ -28,13 +28,14 @@ linters:
           deny: [{pkg: github.com/imgctl/imgctl, desc: see the layout in docs/architecture.md}]
         leaves:
           list-mode: lax
-          files: ["${base-path}/internal/{nodeconfig,nodeapi,pki,disk,imagemeta,installer,invalid,kubeconfig,kubeobjects,progress,yamlfile}/**"]
+          files: ["${base-path}/internal/{nodeconfig,nodeapi,pki,disk,ignition,imagemeta,installer,invalid,kubeconfig,kubeobjects,progress,yamlfile}/**"]
           deny: [{pkg: github.com/imgctl/imgctl, desc: see the layout in docs/architecture.md}]
           allow:
             - github.com/imgctl/imgctl/internal/nodeconfig
             - github.com/imgctl/imgctl/internal/nodeapi
             - github.com/imgctl/imgctl/internal/pki
             - github.com/imgctl/imgctl/internal/disk
+            - github.com/imgctl/imgctl/internal/ignition
             - github.com/imgctl/imgctl/internal/imagemeta
             - github.com/imgctl/imgctl/internal/installer
             - github.com/imgctl/imgctl/internal/invalid
@@ -52,6 +53,7 @@ linters:
             - github.com/imgctl/imgctl/internal/nodeapi
             - github.com/imgctl/imgctl/internal/pki
             - github.com/imgctl/imgctl/internal/disk
+            - github.com/imgctl/imgctl/internal/ignition
             - github.com/imgctl/imgctl/internal/imagemeta
             - github.com/imgctl/imgctl/internal/installer
             - github.com/imgctl/imgctl/internal/invalid
@@ -71,6 +73,7 @@ linters:
             - github.com/imgctl/imgctl/internal/nodeapi
             - github.com/imgctl/imgctl/internal/pki
             - github.com/imgctl/imgctl/internal/disk
+            - github.com/imgctl/imgctl/internal/ignition
             - github.com/imgctl/imgctl/internal/imagemeta
             - github.com/imgctl/imgctl/internal/installer
             - github.com/imgctl/imgctl/internal/invalid
@@ -89,6 +92,7 @@ linters:
             - github.com/imgctl/imgctl/internal/nodeapi
             - github.com/imgctl/imgctl/internal/pki
             - github.com/imgctl/imgctl/internal/disk
+            - github.com/imgctl/imgctl/internal/ignition
             - github.com/imgctl/imgctl/internal/imagemeta
             - github.com/imgctl/imgctl/internal/installer
             - github.com/imgctl/imgctl/internal/invalid
@@ -106,6 +110,7 @@ linters:
             - github.com/imgctl/imgctl/internal/nodeapi
             - github.com/imgctl/imgctl/internal/pki
             - github.com/imgctl/imgctl/internal/disk
+            - github.com/imgctl/imgctl/internal/ignition
             - github.com/imgctl/imgctl/internal/imagemeta
             - github.com/imgctl/imgctl/internal/installer
             - github.com/imgctl/imgctl/internal/invalid
@@ -125,6 +130,7 @@ linters:
             - github.com/imgctl/imgctl/internal/nodeapi
             - github.com/imgctl/imgctl/internal/pki
             - github.com/imgctl/imgctl/internal/disk
+            - github.com/imgctl/imgctl/internal/ignition
             - github.com/imgctl/imgctl/internal/imagemeta
             - github.com/imgctl/imgctl/internal/installer
             - github.com/imgctl/imgctl/internal/invalid

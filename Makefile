@@ -14,9 +14,9 @@ image: build
 test:
 	go test ./...
 
+# Without `go mod tidy`: it fetches what Ignition's own tests import, which not every proxy serves.
 lint: $(LINT)
 	$(LINT) run ./...
-	go mod tidy -diff
 	go vet -tags e2e ./...
 	test -z "$$(gofmt -l images/_programs)"
 

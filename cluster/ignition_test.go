@@ -12,10 +12,10 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/coreos/ignition/v2/config/v3_5"
 	"github.com/coreos/ignition/v2/config/v3_5/types"
 	"github.com/vincent-petithory/dataurl"
 
+	"github.com/imgctl/imgctl/internal/ignition"
 	"github.com/imgctl/imgctl/internal/nodeconfig"
 	"github.com/imgctl/imgctl/internal/pki"
 )
@@ -69,7 +69,7 @@ func parsedIgnition(t *testing.T, file string) (types.Config, map[string]types.F
 	if err != nil {
 		t.Fatal(err)
 	}
-	config, report, err := v3_5.Parse(raw)
+	config, report, err := ignition.Parse(raw)
 	if err != nil {
 		t.Fatal(err, report)
 	}
@@ -86,7 +86,7 @@ func TestIgnitionDeliversWhatANodeReads(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	config, report, err := v3_5.Parse(raw)
+	config, report, err := ignition.Parse(raw)
 	if err != nil || len(report.Entries) > 0 {
 		t.Fatalf("Ignition's parser: %v, %v", err, report)
 	}

@@ -3,6 +3,7 @@
 # like:     another component, whose module, version, tags and stamps this one shares.
 # programs: output name to package in the module; "." with `main` is the package in _programs.
 # omit:     packages that the module's own main.go imports only to register them, and is compiled without.
+# standIns: modules that a package in _programs takes the place of, since not every proxy serves them.
 # stamps:   variables to set at link time. $version is v1.2.3; $number, $major and $minor are parts of it.
 # files:    what images need from the module besides programs.
 # catalog:  the programs whose flags a lock lists. The package _programs/COMPONENT-catalog reports them.
@@ -81,6 +82,7 @@ components:
     version: v2.24.0
     programs: {ignition: internal}
     cgo: true
+    standIns: {github.com/coreos/go-json: json-positions}
     stamps:
       github.com/coreos/ignition/v2/internal/version.Raw: $version
       github.com/coreos/ignition/v2/internal/distro.selinuxRelabel: "false"

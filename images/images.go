@@ -8,8 +8,8 @@ import "embed"
 //   - parts, with a file for each part that only some profiles bake, which docs/building.md explains.
 //     A folder of the same name holds files for the root;
 //   - root, initrd and installer, the files of those trees;
-//   - _programs, the main packages that wrap upstream modules. The go command passes over that
-//     folder, because most compile only with their own module files from the lock.
+//   - _programs, the packages that wrap upstream modules or stand in for one. The go command passes
+//     over that folder, because most compile only with their own module files from the lock.
 //
 //go:embed *.yaml parts all:root all:initrd all:installer all:_programs
 var Files embed.FS

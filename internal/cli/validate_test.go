@@ -9,8 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/coreos/ignition/v2/config/v3_5"
-
+	"github.com/imgctl/imgctl/internal/ignition"
 	"github.com/imgctl/imgctl/internal/yamlfile"
 )
 
@@ -85,7 +84,7 @@ func TestAConfigOverThePlatformsLimitHasAWayOut(t *testing.T) {
 			t.Errorf("%s: got %s, want %q", line, got, want)
 		}
 	}
-	pointer, _, err := v3_5.Parse([]byte(expectExit(t, 0, big+" --platform aws --pointer https://example.com/a.ign")))
+	pointer, _, err := ignition.Parse([]byte(expectExit(t, 0, big+" --platform aws --pointer https://example.com/a.ign")))
 	if err != nil {
 		t.Fatal(err)
 	}

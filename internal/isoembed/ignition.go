@@ -7,12 +7,12 @@ import (
 	"slices"
 
 	ignerrors "github.com/coreos/ignition/v2/config/shared/errors"
-	ignition "github.com/coreos/ignition/v2/config/v3_5"
 	"github.com/coreos/ignition/v2/config/v3_5/types"
 	"github.com/coreos/vcontext/report"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"github.com/imgctl/imgctl/internal/ignition"
 	"github.com/imgctl/imgctl/internal/installer"
 	"github.com/imgctl/imgctl/internal/invalid"
 	"github.com/imgctl/imgctl/internal/nodeconfig"
@@ -31,7 +31,7 @@ func FromFile(path string) (Contents, error) {
 	if len(data) > maxIgnition {
 		return Contents{}, invalid.Errorf("%s has more than %d MiB; check that it is the Ignition config, and have Ignition fetch large files by URL", path, maxIgnition>>20)
 	}
-	config, found, err := ignition.ParseCompatibleVersion(data)
+	config, found, err := ignition.Parse(data)
 	if err != nil {
 		return Contents{}, notIgnition(path, data, found, err)
 	}

@@ -5,15 +5,12 @@ import (
 	"regexp"
 	"slices"
 	"strings"
-
-	"pault.ag/go/debian/control"
 )
 
 var (
 	debianSuite    = regexp.MustCompile(`^(buster|bullseye|bookworm|trixie|forky|duke|sid|(old)*stable|testing|unstable)(-security)?$`)
 	debianPath     = regexp.MustCompile(`/debian(-[a-z-]+)?$`)
 	sourceLine     = regexp.MustCompile(`(?m)^\s*deb\s+(?:\[[^\]]*\]\s+)?(\S+)\s+(\S+)([^#\n]*)`)
-	commentLine    = regexp.MustCompile(`(?m)^\s*#.*\n?`)
 	noExpiryChecks = regexp.MustCompile(`(?im)^[^#/\n]*Check-(Valid-Until|Date)\s+"?(false|no|0)\b`)
 )
 
@@ -34,30 +31,24 @@ func ReadApt(apt fs.FS) AptSettings {
 		}
 	}
 	for _, text := range readAll(apt, "sources.list.d/*.sources") {
-		settings.considerParagraphs(commentLine.ReplaceAllString(text, ""))
+		settings.considerParagraphs(text)
 	}
 	settings.IgnoreExpiry = slices.ContainsFunc(readAll(apt, "apt.conf", "apt.conf.d/*"), noExpiryChecks.MatchString)
 	return settings
 }
 
 func (s AptSettings) considerParagraphs(text string) {
-	reader, err := control.NewParagraphReader(strings.NewReader(text), nil)
-	if err != nil {
-		return
-	}
 	// A file that apt cannot read either is no reason to stop: the next source will do.
-	paragraphs, _ := reader.All()
-	for _, paragraph := range paragraphs {
-		fields := paragraph.Values
+	_ = readParagraphs(strings.NewReader(text), func(fields map[string]string) {
 		if fields["Enabled"] == "no" || !slices.Contains(strings.Fields(fields["Types"]), "deb") {
-			continue
+			return
 		}
 		for address := range strings.FieldsSeq(fields["URIs"]) {
 			for suite := range strings.FieldsSeq(fields["Suites"]) {
 				s.consider(address, suite, fields["Components"])
 			}
 		}
-	}
+	})
 }
 
 // consider takes the first source of each archive that is Debian's own rather than a vendor's.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -12,8 +11,6 @@ import (
 	"time"
 
 	"github.com/ProtonMail/go-crypto/openpgp"
-	"pault.ag/go/debian/control"
-	"pault.ag/go/debian/deb"
 	"pault.ag/go/debian/version"
 
 	"github.com/imgctl/imgctl/builder/internal/cache"
@@ -111,21 +108,12 @@ func (s Store) readPackages(ctx context.Context, bases []string, suite string, r
 		return err
 	}
 	defer packed.Close()
-	text, err := deb.DecompressorFor(".xz")(packed)
+	text, err := decompress(packed, filepath.Ext(name))
 	if err != nil {
 		return err
 	}
-	reader, err := control.NewParagraphReader(text, nil)
-	for err == nil {
-		var paragraph *control.Paragraph
-		if paragraph, err = reader.Next(); err == nil {
-			found(paragraph.Values["Package"], packageOf(paragraph.Values))
-		}
-	}
-	if errors.Is(err, io.EOF) {
-		return nil
-	}
-	return err
+	defer text.Close()
+	return readParagraphs(text, func(fields map[string]string) { found(fields["Package"], packageOf(fields)) })
 }
 
 func packageOf(fields map[string]string) profiles.Package {

@@ -12,7 +12,6 @@ import (
 
 	"github.com/ProtonMail/go-crypto/openpgp"
 	"github.com/ProtonMail/go-crypto/openpgp/clearsign"
-	"pault.ag/go/debian/control"
 
 	"github.com/imgctl/imgctl/builder/internal/fetch"
 )
@@ -30,15 +29,13 @@ func parseRelease(data []byte) (*release, error) {
 	if block == nil {
 		return nil, errors.New("it is not signed")
 	}
-	reader, err := control.NewParagraphReader(bytes.NewReader(block.Plaintext), nil)
-	if err != nil {
-		return nil, err
-	}
-	paragraph, err := reader.Next()
-	if err != nil {
-		return nil, err
-	}
-	return &release{block: block, fields: paragraph.Values}, nil
+	r := &release{block: block}
+	err := readParagraphs(bytes.NewReader(block.Plaintext), func(fields map[string]string) {
+		if r.fields == nil {
+			r.fields = fields
+		}
+	})
+	return r, err
 }
 
 // verify checks that a trusted key signed the release, for this suite and not long ago. Without

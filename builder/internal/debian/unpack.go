@@ -12,8 +12,6 @@ import (
 	"path"
 	"path/filepath"
 
-	"pault.ag/go/debian/deb"
-
 	"github.com/imgctl/imgctl/builder/internal/tree"
 )
 
@@ -35,23 +33,24 @@ func unpack(ctx context.Context, debPath, dir string) error {
 		return err
 	}
 	defer file.Close()
-	pkg, err := deb.Load(file, debPath)
-	if err != nil {
-		return err
-	}
-	defer pkg.Close()
-
 	contents, err := os.Create(filepath.Join(dir, contentsName))
 	if err != nil {
 		return err
 	}
 	buffered := bufio.NewWriterSize(contents, 1<<20)
 	var list listing
-	list.Files, err = copyFiles(ctx, pkg.Data, buffered)
+	err = readMember(file, "data.tar", func(archive *tar.Reader) (err error) {
+		list.Files, err = copyFiles(ctx, archive, buffered)
+		return err
+	})
 	if err := errors.Join(err, buffered.Flush(), contents.Close()); err != nil {
 		return err
 	}
-	if list.Postinst, err = readPostinst(pkg); err != nil {
+	err = readMember(file, "control.tar", func(archive *tar.Reader) (err error) {
+		list.Postinst, err = readPostinst(archive)
+		return err
+	})
+	if err != nil {
 		return err
 	}
 	data, err := json.Marshal(list)
@@ -98,16 +97,7 @@ func copyFiles(ctx context.Context, archive *tar.Reader, contents io.Writer) (ma
 	return nil, ctx.Err()
 }
 
-func readPostinst(pkg *deb.Deb) (string, error) {
-	member := pkg.ArContent["control."+pkg.ControlExt]
-	if _, err := member.Data.Seek(0, io.SeekStart); err != nil {
-		return "", err
-	}
-	archive, closer, err := member.Tarfile()
-	if err != nil {
-		return "", err
-	}
-	defer closer.Close()
+func readPostinst(archive *tar.Reader) (string, error) {
 	for {
 		header, err := archive.Next()
 		if errors.Is(err, io.EOF) {

@@ -105,8 +105,6 @@ func isInvalidInput(err error) bool {
 func TestBytesDependOnTheSpecAlone(t *testing.T) {
 	first := compose(t, testSpec(t))
 	want := readFile(t, writeQcow2(t, first))
-	// go-diskfs takes its clock from here.
-	t.Setenv("SOURCE_DATE_EPOCH", "1234567890")
 	if second := compose(t, testSpec(t)); second.Pin() != first.Pin() || !bytes.Equal(readFile(t, writeQcow2(t, second)), want) {
 		t.Error("two builds differ")
 	}

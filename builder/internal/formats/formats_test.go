@@ -127,8 +127,6 @@ func TestWrite(t *testing.T) {
 		}
 	})
 	t.Run("bytes depend on the input alone", func(t *testing.T) {
-		// go-diskfs takes its clock from here.
-		t.Setenv("SOURCE_DATE_EPOCH", "1234567890")
 		again, err := Write(t.Context(), testInput(t), []string{"qcow2", "pxe"}, new(meter))
 		must(t, err)
 		for _, file := range again {

@@ -35,14 +35,17 @@ func ComponentJob(name string, component recipe.Component, pin profiles.Componen
 	}
 	return Job{
 		Name: name, Version: pin.Version, CGO: component.CGO,
-		workspace: map[string][]byte{
-			"go.mod":  []byte(strings.Join(pin.GoMod, "\n") + "\n"),
-			"go.sum":  []byte(strings.Join(pin.GoSum, "\n") + "\n"),
-			"main.go": component.MainSource,
-		},
-		packages: packages(component), flags: buildFlags(component.Tags, stamps),
+		workspace: workspaceOf(component, pin.GoMod, pin.GoSum), packages: packages(component), flags: buildFlags(component.Tags, stamps),
 		module: component.Module, files: component.Files, omit: component.Omit,
 	}
+}
+
+func workspaceOf(component recipe.Component, goMod, goSum []string) map[string][]byte {
+	files, replacements := standInFiles(component)
+	files["go.mod"] = []byte(strings.Join(slices.Concat(goMod, replacements), "\n") + "\n")
+	files["go.sum"] = []byte(strings.Join(goSum, "\n") + "\n")
+	files["main.go"] = component.MainSource
+	return files
 }
 
 // SourceJob compiles the program in cmd/<name> of the module in source.

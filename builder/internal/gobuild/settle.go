@@ -55,15 +55,15 @@ func Imports(component recipe.Component) (string, error) {
 func (t *Toolchain) Settle(ctx context.Context, name string, component recipe.Component, version string, like []string) (profiles.Component, error) {
 	pin := profiles.Component{Module: component.Module, Version: version}
 	err := cache.WithScratch(ctx, filepath.Join(t.cache.Dir(), "settle", name), func(dir string) error {
-		goMod := []byte(strings.Join(like, "\n") + "\n")
+		goMod := like
 		if len(like) == 0 {
-			var err error
-			if goMod, err = t.startingModFile(ctx, dir, name, component.Module, version); err != nil {
+			start, err := t.startingModFile(ctx, dir, name, component.Module, version)
+			if err != nil {
 				return err
 			}
+			goMod = []string{string(start)}
 		}
-		// Go writes no go.sum for a program that imports only the standard library.
-		if err := writeFiles(dir, map[string][]byte{"go.mod": goMod, "go.sum": {}, "main.go": component.MainSource}); err != nil {
+		if err := writeFiles(dir, workspaceOf(component, goMod, nil)); err != nil {
 			return err
 		}
 		if err := t.trimMain(ctx, dir, component.Module, component.Omit); err != nil {
@@ -79,6 +79,8 @@ func (t *Toolchain) Settle(ctx context.Context, name string, component recipe.Co
 		}
 		var modErr, sumErr, importsErr error
 		pin.GoMod, modErr = readLines(filepath.Join(dir, "go.mod"))
+		_, replacements := standInFiles(component)
+		pin.GoMod = slices.DeleteFunc(pin.GoMod, func(line string) bool { return slices.Contains(replacements, line) })
 		pin.GoSum, sumErr = readLines(filepath.Join(dir, "go.sum"))
 		pin.Imports, importsErr = Imports(component)
 		return errors.Join(modErr, sumErr, importsErr)

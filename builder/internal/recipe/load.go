@@ -59,6 +59,12 @@ func load(parts map[string]part, bakes func(part string) bool) (*Book, error) {
 				return nil, err
 			}
 		}
+		component.StandInSources = map[string][]byte{}
+		for module, dir := range component.StandIns {
+			if component.StandInSources[module], err = mainSource(dir); err != nil {
+				return nil, err
+			}
+		}
 		book.Sources.Components[name] = component
 	}
 	for name, container := range book.Containers {

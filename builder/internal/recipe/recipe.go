@@ -63,6 +63,7 @@ type Component struct {
 	Main     string            `yaml:"main"`
 	Programs map[string]string `yaml:"programs"`
 	Omit     []string          `yaml:"omit"`
+	StandIns map[string]string `yaml:"standIns"`
 	Tags     []string          `yaml:"tags"`
 	Stamps   map[string]string `yaml:"stamps"`
 	Files    []string          `yaml:"files"`
@@ -71,6 +72,8 @@ type Component struct {
 	Schema   string            `yaml:"schema"`
 	// MainSource is the main.go of the package that Main names.
 	MainSource []byte `yaml:"-"`
+	// StandInSources holds the main.go of each of StandIns, by the module that it replaces.
+	StandInSources map[string][]byte `yaml:"-"`
 }
 
 // Cataloger returns the recipe of the program that reports on the component's Catalog. It has the

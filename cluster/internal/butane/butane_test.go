@@ -11,10 +11,10 @@ import (
 	"strings"
 	"testing"
 
-	ignition "github.com/coreos/ignition/v2/config/v3_5"
 	"github.com/coreos/ignition/v2/config/v3_5/types"
 	"github.com/vincent-petithory/dataurl"
 
+	"github.com/imgctl/imgctl/internal/ignition"
 	"github.com/imgctl/imgctl/internal/yamlfile"
 )
 
@@ -27,7 +27,7 @@ func translate(t *testing.T, dir, text string) types.Config {
 	if err != nil {
 		t.Fatal(err)
 	}
-	c, report, err := ignition.ParseCompatibleVersion(out)
+	c, report, err := ignition.Parse(out)
 	if err != nil || len(report.Entries) > 0 {
 		t.Fatalf("Ignition says %v, %v of %s", err, report, out)
 	}

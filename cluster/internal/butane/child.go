@@ -7,9 +7,10 @@ import (
 	"regexp"
 
 	ignerrors "github.com/coreos/ignition/v2/config/shared/errors"
-	ignition "github.com/coreos/ignition/v2/config/v3_5"
 	"github.com/coreos/ignition/v2/config/v3_5/types"
 	"github.com/vincent-petithory/dataurl"
+
+	"github.com/imgctl/imgctl/internal/ignition"
 )
 
 // maxNesting bounds configs within configs: gzip data can hold itself.
@@ -45,7 +46,7 @@ func (t *translator) checkChild(data []byte, gzipped bool, depth int) error {
 	if t.unpacked > maxEmbedded || depth > maxNesting {
 		return fmt.Errorf("embedded configs exceed %d MiB or %d levels; merge them by URL", maxEmbedded>>20, maxNesting)
 	}
-	child, report, err := ignition.ParseCompatibleVersion(data)
+	child, report, err := ignition.Parse(data)
 	switch {
 	case err == nil:
 	case errors.Is(err, ignerrors.ErrUnknownVersion):

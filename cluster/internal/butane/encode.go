@@ -10,8 +10,9 @@ import (
 	v33 "github.com/coreos/ignition/v2/config/v3_3/types"
 	v34 "github.com/coreos/ignition/v2/config/v3_4/types"
 	v35 "github.com/coreos/ignition/v2/config/v3_5/types"
-	"github.com/coreos/ignition/v2/config/validate"
 	"github.com/coreos/vcontext/report"
+
+	"github.com/imgctl/imgctl/internal/ignition"
 )
 
 // validators holds Ignition's validator for each spec.
@@ -42,7 +43,7 @@ func validateAs[Config any](data []byte) (report.Report, error) {
 	if err := json.Unmarshal(data, &c); err != nil {
 		return report.Report{}, err
 	}
-	return validate.ValidateWithContext(c, nil), nil
+	return ignition.Validate(c), nil
 }
 
 // prune drops the empty objects that Ignition's types write for every struct that is not set.

@@ -9,9 +9,9 @@ import (
 	"strings"
 	"testing"
 
-	ignition "github.com/coreos/ignition/v2/config/v3_5"
 	"github.com/coreos/ignition/v2/config/v3_5/types"
 
+	"github.com/imgctl/imgctl/internal/ignition"
 	"github.com/imgctl/imgctl/internal/yamlfile"
 )
 
@@ -46,7 +46,7 @@ func FuzzTranslate(f *testing.F) {
 			}
 			return
 		}
-		if _, report, err := ignition.ParseCompatibleVersion(out); err != nil || strings.Contains(report.String(), "unused key") {
+		if _, report, err := ignition.Parse(out); err != nil || strings.Contains(report.String(), ignition.UnknownKey) {
 			t.Fatalf("Ignition says %v, %v of %s", err, report, out)
 		}
 		if again, _, _ := Translate("f.bu", strings.NewReader(text), Options{FilesDir: dir}); !bytes.Equal(out, again) {

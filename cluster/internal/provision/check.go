@@ -7,9 +7,9 @@ import (
 	"path"
 
 	"github.com/coreos/ignition/v2/config/util"
-	ignition "github.com/coreos/ignition/v2/config/v3_5"
 	"github.com/coreos/ignition/v2/config/v3_5/types"
 
+	"github.com/imgctl/imgctl/internal/ignition"
 	"github.com/imgctl/imgctl/internal/yamlfile"
 	"github.com/imgctl/imgctl/profiles"
 )

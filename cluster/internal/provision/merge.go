@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	ignition "github.com/coreos/ignition/v2/config/v3_5"
 	"github.com/coreos/ignition/v2/config/v3_5/types"
-	"github.com/coreos/ignition/v2/config/validate"
+
+	"github.com/imgctl/imgctl/internal/ignition"
 )
 
 // Merge lays each source over the one before, and own over them all.
@@ -69,7 +69,7 @@ func (ConflictError) InvalidInput() {}
 func conflicts(config types.Config) error {
 	config.Ignition.Version = types.MaxVersion.String()
 	var fields []string
-	for _, entry := range validate.ValidateWithContext(config, nil).Entries {
+	for _, entry := range ignition.Validate(config).Entries {
 		if !entry.Kind.IsFatal() {
 			continue
 		}

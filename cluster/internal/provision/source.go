@@ -10,11 +10,11 @@ import (
 	"strings"
 
 	ignerrors "github.com/coreos/ignition/v2/config/shared/errors"
-	ignition "github.com/coreos/ignition/v2/config/v3_5"
 	"github.com/coreos/ignition/v2/config/v3_5/types"
 	"github.com/coreos/vcontext/report"
 
 	"github.com/imgctl/imgctl/cluster/internal/butane"
+	"github.com/imgctl/imgctl/internal/ignition"
 	"github.com/imgctl/imgctl/internal/yamlfile"
 )
 
@@ -76,14 +76,14 @@ func Read(name, path string) (*Source, error) {
 // add appends a config and then its children.
 func (s *Source) add(data []byte, child string, depth int) {
 	p := part{child: child}
-	config, found, err := ignition.ParseCompatibleVersion(data)
+	config, found, err := ignition.Parse(data)
 	if err != nil {
 		s.refuse(p, data, found, err)
 		return
 	}
 	for _, entry := range found.Entries {
 		// The translator has given its own.
-		if !s.isButane && strings.HasPrefix(entry.Message, "unused key") {
+		if !s.isButane && entry.Message == ignition.UnknownKey {
 			s.Warnings = append(s.Warnings, s.fault(p, fieldOf(entry), "unknown key, which has no effect; check its spelling"))
 		}
 	}

@@ -8,13 +8,13 @@ import (
 	"testing"
 	"time"
 
-	"github.com/coreos/ignition/v2/config/v3_5"
-	latest "github.com/coreos/ignition/v2/config/v3_6_experimental"
+	latest "github.com/coreos/ignition/v2/config/v3_6_experimental/types"
 	"github.com/vincent-petithory/dataurl"
 
 	"github.com/imgctl/imgctl/firstboot/internal/install/installtest"
 	"github.com/imgctl/imgctl/internal/disk"
 	"github.com/imgctl/imgctl/internal/disk/bootdisk"
+	"github.com/imgctl/imgctl/internal/ignition"
 )
 
 func configNamed(name string) string { return fmt.Sprintf(`{"name":%q,%s`, name, goodConfig[1:]) }
@@ -92,8 +92,9 @@ func TestConfigDriveServesADiskFromAnImage(t *testing.T) {
 
 // cached is what Ignition keeps of a config.
 func cached(t *testing.T, config string) string {
-	parsed, _, err := latest.ParseCompatibleVersion([]byte(config))
-	installtest.Must(t, err)
+	var parsed latest.Config
+	installtest.Must(t, json.Unmarshal([]byte(config), &parsed))
+	parsed.Ignition.Version = latest.MaxVersion.String()
 	data, err := json.Marshal(parsed)
 	installtest.Must(t, err)
 	return string(data)
@@ -110,13 +111,15 @@ func TestResolvedConfigStandsAlone(t *testing.T) {
 	stage := Stage{Root: m.root, System: m}
 	resolved, err := stage.Resolve(t.Context(), []byte(cached(t, withNode("3.4.0", source, ""))))
 	installtest.Must(t, err)
-	config, report, err := v3_5.Parse(resolved.Ignition)
+	config, report, err := ignition.Parse(resolved.Ignition)
 	if err != nil || len(report.Entries) > 0 || len(config.Ignition.Config.Merge) > 0 || config.Ignition.Proxy.HTTPProxy == nil || len(config.Storage.Luks) != 1 || resolved.Node.Cluster != "a" {
 		t.Errorf("error %v, report %s, config %s", err, report, resolved.Ignition)
 	}
 	resolved, err = stage.Resolve(t.Context(), []byte(cached(t, withNode("3.6.0-experimental", source, `,"mode":2541`))))
-	if _, _, parseErr := latest.Parse(resolved.Ignition); errors.Join(err, parseErr) != nil {
-		t.Errorf("a config with a setuid file lost its version: %v", errors.Join(err, parseErr))
+	var kept latest.Config
+	installtest.Must(t, errors.Join(err, json.Unmarshal(resolved.Ignition, &kept)))
+	if kept.Ignition.Version != latest.MaxVersion.String() || ignition.Validate(kept).IsFatal() {
+		t.Errorf("a config with a setuid file lost its version: %s", resolved.Ignition)
 	}
 }
 

@@ -2,7 +2,6 @@ package esp
 
 import (
 	"bytes"
-	"encoding/binary"
 	"io"
 	"strings"
 	"testing"
@@ -40,11 +39,8 @@ func TestReadDirSurvivesADamagedFAT(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		fatSize := int64(4 * len(g.fat))
-		for _, fat := range []int64{g.dataStart - fatSize, g.dataStart - 2*fatSize} {
-			if _, err := volume.WriteAt(binary.LittleEndian.AppendUint32(nil, successor), fat+4*rootCluster); err != nil {
-				t.Fatal(err)
-			}
+		if err := put(volume, g.fatStart+4*rootCluster, successor); err != nil {
+			t.Fatal(err)
 		}
 		if _, err := ReadDir(volume, "EFI/Linux"); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
@@ -55,5 +51,21 @@ func TestReadDirSurvivesADamagedFAT(t *testing.T) {
 func TestReadDirRefusesNoise(t *testing.T) {
 	if _, err := ReadDir(bytes.NewReader(disktest.Noise(2, 1<<20)), "EFI"); err == nil {
 		t.Error("noise was read as FAT32")
+	}
+}
+
+func TestBuildRefuses(t *testing.T) {
+	for want, files := range map[string][]File{
+		"there already":    {{Path: "a/b"}, {Path: "A/B"}},
+		"a is there":       {{Path: "a"}, {Path: "a/b"}},
+		"cannot be a name": {{Path: "a/../b"}},
+		"no space":         {{"a", make([]byte, 34<<20)}},
+	} {
+		if _, err := Build(34<<20, [4]byte{}, files); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q", err, want)
+		}
+	}
+	if _, err := Build(32<<20, [4]byte{}, nil); err == nil {
+		t.Error("a volume that firmware would take for FAT16 was built")
 	}
 }

@@ -3,6 +3,7 @@ package esp
 import (
 	"encoding/binary"
 	"errors"
+	"fmt"
 	"io"
 
 	"github.com/imgctl/imgctl/internal/disk/sparse"
@@ -12,47 +13,71 @@ const (
 	rootCluster = 2
 	// clusterMask drops the four reserved bits of a FAT entry.
 	clusterMask = 0x0fffffff
+	// A FAT entry of firstEnd or more ends a chain.
+	firstEnd = 0x0ffffff8
 	// maxFATSize is that of a 2 GiB partition with the smallest clusters.
 	maxFATSize = 16 << 20
 )
 
 // bootSector is the start of a FAT32 volume, as Microsoft's FAT specification lays it out.
 type bootSector struct {
-	_                 [11]byte
-	BytesPerSector    uint16
-	SectorsPerCluster uint8
-	ReservedSectors   uint16
-	FATs              uint8
-	_                 [19]byte
-	SectorsPerFAT     uint32
-	_                 [10]byte
-	BackupSector      uint16
+	Jump                   [3]byte
+	Maker                  [8]byte
+	BytesPerSector         uint16
+	SectorsPerCluster      uint8
+	ReservedSectors        uint16
+	FATs                   uint8
+	_                      [4]byte
+	Media                  uint8
+	_                      [2]byte
+	SectorsPerTrack, Heads uint16
+	_                      [4]byte
+	Sectors, SectorsPerFAT uint32
+	_                      [4]byte
+	RootCluster            uint32
+	InfoSector             uint16
+	BackupSector           uint16
+	_                      [12]byte
+	Drive, _, HasSerial    uint8
+	Serial                 [4]byte
+	Label                  [11]byte
+	Type                   [8]byte
+	Code                   [420]byte
+	Signature              uint16
 }
 
-// geometry is what go-diskfs knows about a volume and does not tell.
+// geometry says where a volume's clusters lie.
 type geometry struct {
-	clusterSize, dataStart, backupBootSector int64
-	// fat holds each cluster's successor; one beyond its length ends a chain.
+	clusterSize, fatStart, fatSize, dataStart int64
+	root, clusters                            uint32
+	// fat holds each cluster's successor.
 	fat []uint32
 }
 
+func (b bootSector) geometry() geometry {
+	sector := int64(b.BytesPerSector)
+	g := geometry{
+		clusterSize: int64(b.SectorsPerCluster) * sector, root: b.RootCluster,
+		fatStart: int64(b.ReservedSectors) * sector, fatSize: int64(b.SectorsPerFAT) * sector,
+	}
+	g.dataStart = g.fatStart + int64(b.FATs)*g.fatSize
+	g.clusters = uint32(max(0, min((int64(b.Sectors)*sector-g.dataStart)/g.clusterSize, g.fatSize/4-rootCluster)))
+	return g
+}
+
+// readGeometry reads only the first FAT, as Linux and firmware do: after a power cut the second may differ.
 func readGeometry(volume sparse.Sized) (geometry, error) {
 	var boot bootSector
 	if err := binary.Read(io.NewSectionReader(volume, 0, minSectorSize), binary.LittleEndian, &boot); err != nil {
 		return geometry{}, err
 	}
-	sector := int64(boot.BytesPerSector)
-	fatStart, fatSize := int64(boot.ReservedSectors)*sector, int64(boot.SectorsPerFAT)*sector
-	if sector < minSectorSize || boot.SectorsPerCluster == 0 || boot.FATs != 2 || fatSize == 0 || fatSize > maxFATSize {
+	fatSize := int64(boot.SectorsPerFAT) * int64(boot.BytesPerSector)
+	if boot.BytesPerSector < minSectorSize || boot.SectorsPerCluster == 0 || boot.FATs != 2 || fatSize == 0 || fatSize > maxFATSize {
 		return geometry{}, errors.New("no FAT32 file system")
 	}
-	g := geometry{
-		clusterSize:      int64(boot.SectorsPerCluster) * sector,
-		dataStart:        fatStart + 2*fatSize,
-		backupBootSector: int64(boot.BackupSector) * sector,
-		fat:              make([]uint32, fatSize/4),
-	}
-	return g, binary.Read(io.NewSectionReader(volume, fatStart, fatSize), binary.LittleEndian, g.fat)
+	g := boot.geometry()
+	g.fat = make([]uint32, g.fatSize/4)
+	return g, binary.Read(io.NewSectionReader(volume, g.fatStart, g.fatSize), binary.LittleEndian, g.fat)
 }
 
 // UsedSize returns where a volume's last cluster in use ends. What lies beyond does not matter to it.
@@ -61,45 +86,35 @@ func UsedSize(volume sparse.Sized) (int64, error) {
 	if err != nil {
 		return 0, err
 	}
-	end := uint32(len(g.fat))
+	end := rootCluster + g.clusters
 	for end > rootCluster && g.next(end-1) == 0 {
 		end--
 	}
 	return g.offset(end), nil
 }
 
-// withOneFAT shows the first FAT in place of the second. They differ after a power cut, which Linux
-// and firmware do not mind and go-diskfs refuses.
-func (g geometry) withOneFAT(volume sparse.Sized) sparse.Sized {
-	fatSize := int64(4 * len(g.fat))
-	second, view := g.dataStart-fatSize, sparse.NewDisk(volume.Size())
-	view.Place(0, io.NewSectionReader(volume, 0, second))
-	view.Place(second, io.NewSectionReader(volume, second-fatSize, fatSize))
-	view.Place(g.dataStart, io.NewSectionReader(volume, g.dataStart, volume.Size()-g.dataStart))
-	return view
-}
-
 func (g geometry) offset(cluster uint32) int64 {
 	return g.dataStart + int64(cluster-rootCluster)*g.clusterSize
 }
 
-func (g geometry) inRange(cluster uint32) bool {
-	return cluster >= rootCluster && int(cluster) < len(g.fat)
-}
-
 func (g geometry) next(cluster uint32) uint32 { return g.fat[cluster] & clusterMask }
 
-// hasLoop reports a cluster chain without an end, which go-diskfs would follow until memory ran out.
-func (g geometry) hasLoop() bool {
-	reachedFrom := make([]uint32, len(g.fat))
-	for start := uint32(rootCluster); g.inRange(start); start++ {
-		cluster := start
-		for ; g.inRange(cluster) && reachedFrom[cluster] == 0; cluster = g.next(cluster) {
-			reachedFrom[cluster] = start
-		}
-		if g.inRange(cluster) && reachedFrom[cluster] == start {
-			return true
+// extent is a run of clusters, in bytes.
+type extent struct{ offset, length int64 }
+
+// chain returns where the clusters of a file or directory lie.
+func (g geometry) chain(first uint32) (extents []extent, err error) {
+	for cluster, count := first, uint32(0); cluster < firstEnd; cluster, count = g.next(cluster), count+1 {
+		switch last := len(extents) - 1; {
+		case cluster < rootCluster || cluster-rootCluster >= g.clusters:
+			return nil, fmt.Errorf("the FAT is damaged: invalid cluster %d", cluster)
+		case count == g.clusters:
+			return nil, errors.New("the FAT is damaged: a cluster chain loops")
+		case last >= 0 && extents[last].offset+extents[last].length == g.offset(cluster):
+			extents[last].length += g.clusterSize
+		default:
+			extents = append(extents, extent{g.offset(cluster), g.clusterSize})
 		}
 	}
-	return false
+	return extents, nil
 }

@@ -6,20 +6,18 @@ import (
 	"io"
 	"io/fs"
 	"path"
-	"slices"
 	"strings"
 
-	"github.com/diskfs/go-diskfs/filesystem/fat12"
-	"github.com/diskfs/go-diskfs/filesystem/fat32"
-
-	"github.com/imgctl/imgctl/internal/disk/diskfile"
 	"github.com/imgctl/imgctl/internal/disk/sparse"
 )
+
+// maxDirectory is the most that FAT allows.
+const maxDirectory = 1 << 16 * slotSize
 
 // Stored is a file where it lies on a volume.
 type Stored struct {
 	sparse.Sized
-	ranges []fat12.DiskRange
+	extents []extent
 }
 
 // Bytes reads the whole file.
@@ -33,9 +31,9 @@ func (s Stored) Overwrite(volume io.WriterAt, data []byte) error {
 	if int64(len(data)) != s.Size() {
 		return fmt.Errorf("%d bytes cannot replace a file of %d in place", len(data), s.Size())
 	}
-	for _, r := range s.ranges {
-		n := min(len(data), int(r.Length))
-		if _, err := volume.WriteAt(data[:n], int64(r.Offset)); err != nil {
+	for _, e := range s.extents {
+		n := min(int64(len(data)), e.length)
+		if _, err := volume.WriteAt(data[:n], e.offset); err != nil {
 			return err
 		}
 		data = data[n:]
@@ -49,92 +47,98 @@ func Open(volume sparse.Sized, name string) (Stored, error) {
 	if err != nil {
 		return Stored{}, err
 	}
-	for found, file := range files {
-		if strings.EqualFold(found, path.Base(name)) {
-			return file, nil
-		}
+	file, ok := lookUp(files, path.Base(name))
+	if !ok {
+		return Stored{}, fmt.Errorf("%s: %w", name, fs.ErrNotExist)
 	}
-	return Stored{}, fmt.Errorf("%s: %w", name, fs.ErrNotExist)
+	return file, nil
 }
 
 // ReadDir returns the files in one of a volume's directories by name. It does not read their data.
 // If the directory is missing, the error is fs.ErrNotExist.
-func ReadDir(volume sparse.Sized, dir string) (files map[string]Stored, err error) {
-	// go-diskfs indexes its tables with numbers from the disk, unchecked.
-	defer func() {
-		if r := recover(); r != nil {
-			files, err = nil, fmt.Errorf("the FAT is damaged: %v", r)
-		}
-	}()
+func ReadDir(volume sparse.Sized, dir string) (map[string]Stored, error) {
 	g, err := readGeometry(volume)
 	if err != nil {
 		return nil, err
 	}
-	if g.hasLoop() {
-		return nil, errors.New("the FAT is damaged: a cluster chain loops")
-	}
-	fat, err := fat32.Read(diskfile.New(g.withOneFAT(volume)), volume.Size(), 0, 0)
+	r := reader{g, volume}
+	entries, err := r.list(dir)
 	if err != nil {
 		return nil, err
 	}
-	entries, err := list(fat, dir)
-	if err != nil {
-		return nil, err
-	}
-	files = map[string]Stored{}
-	for _, entry := range entries {
-		if entry.IsDir() {
+	files := map[string]Stored{}
+	for name, entry := range entries {
+		if entry.Attributes&attrDirectory != 0 {
 			continue
 		}
-		if files[entry.Name()], err = locate(volume, fat, path.Join(dir, entry.Name())); err != nil {
-			return nil, fmt.Errorf("%s: %w", entry.Name(), err)
+		if files[name], err = r.locate(entry); err != nil {
+			return nil, fmt.Errorf("%s: %w", name, err)
 		}
 	}
 	return files, nil
 }
 
-// list tells a missing directory from a damaged one, which go-diskfs's errors do not.
-func list(fat *fat32.FileSystem, dir string) ([]fs.DirEntry, error) {
-	if dir != "." {
-		siblings, err := list(fat, path.Dir(dir))
+// lookUp ignores case, as FAT does.
+func lookUp[T any](entries map[string]T, name string) (found T, ok bool) {
+	for candidate, entry := range entries {
+		if strings.EqualFold(candidate, name) {
+			return entry, true
+		}
+	}
+	return found, false
+}
+
+type reader struct {
+	geometry
+	volume sparse.Sized
+}
+
+func (r reader) list(dir string) (map[string]dirEntry, error) {
+	first := r.root
+	if dir != "." && dir != "/" {
+		siblings, err := r.list(path.Dir(dir))
 		if err != nil {
 			return nil, err
 		}
-		if !slices.ContainsFunc(siblings, func(e fs.DirEntry) bool { return strings.EqualFold(e.Name(), path.Base(dir)) }) {
+		entry, ok := lookUp(siblings, path.Base(dir))
+		if !ok || entry.Attributes&attrDirectory == 0 {
 			return nil, fmt.Errorf("%s: %w", dir, fs.ErrNotExist)
 		}
+		first = entry.cluster()
 	}
-	return fat.ReadDir(dir)
+	stored, err := r.follow(first, maxDirectory)
+	if err != nil {
+		return nil, err
+	}
+	data, err := stored.Bytes()
+	if err != nil {
+		return nil, err
+	}
+	return parseDirectory(data)
 }
 
-// locate maps a file onto the volume, because go-diskfs's own Read swallows errors.
-func locate(volume sparse.Sized, fat *fat32.FileSystem, name string) (Stored, error) {
-	opened, err := fat.Open(name)
-	if err != nil {
-		return Stored{}, err
+func (r reader) locate(entry dirEntry) (Stored, error) {
+	if entry.Size == 0 {
+		return Stored{Sized: sparse.NewDisk(0)}, nil
 	}
-	f, ok := opened.(*fat12.File)
-	if !ok {
-		return Stored{}, fmt.Errorf("go-diskfs opened it as a %T", opened)
+	stored, err := r.follow(entry.cluster(), int64(entry.Size))
+	if err == nil && stored.Size() < int64(entry.Size) {
+		err = errors.New("the FAT is damaged: the file is longer than its clusters")
 	}
-	info, err := f.Stat()
-	if err != nil {
-		return Stored{}, err
+	return stored, err
+}
+
+// follow maps up to limit bytes of a chain onto the volume.
+func (r reader) follow(first uint32, limit int64) (Stored, error) {
+	extents, err := r.chain(first)
+	var size int64
+	for _, e := range extents {
+		size += e.length
 	}
-	data, at := sparse.NewDisk(info.Size()), int64(0)
-	if info.Size() == 0 {
-		return Stored{Sized: data}, nil
+	data, at := sparse.NewDisk(min(size, limit)), int64(0)
+	for _, e := range extents {
+		data.Place(at, io.NewSectionReader(r.volume, e.offset, e.length))
+		at += e.length
 	}
-	ranges, err := f.GetDiskRanges()
-	if err != nil {
-		return Stored{}, err
-	}
-	for _, r := range ranges {
-		data.Place(at, io.NewSectionReader(volume, int64(r.Offset), int64(r.Length)))
-		at += int64(r.Length)
-	}
-	if at < info.Size() {
-		return Stored{}, errors.New("the FAT is damaged: the file is longer than its clusters")
-	}
-	return Stored{data, ranges}, nil
+	return Stored{data, extents}, err
 }
