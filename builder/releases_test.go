@@ -63,12 +63,12 @@ func TestReleaseIsPinnedAndThenBakedByDigest(t *testing.T) {
 
 func TestUntaggedImageGetsTheReleasesVersion(t *testing.T) {
 	m := newMirror(t)
-	profile := m.profile("extends: kube-router\ncomponents: [kube-vip]\nversions: {kube-router: v2.9.0, kube-vip: v1.0.1}")
+	profile := m.profile("extends: kube-router\ncomponents: [kube-vip]\nversions: {kube-router: v2.9.0, kube-vip: v1.2.1}")
 	before, err := Describe(profile)
 	must(t, err)
 	m.write(m.files+"/cloudnativelabs/kube-router/v2.9.0/daemonset/generic-kuberouter-all-features.yaml", daemonSet("docker.io/cloudnativelabs/kube-router"))
 	want := map[string]string{
-		"kube-router": "docker.io/cloudnativelabs/kube-router:v2.9.0", "kube-vip": "ghcr.io/kube-vip/kube-vip:v1.0.1",
+		"kube-router": "docker.io/cloudnativelabs/kube-router:v2.9.0", "kube-vip": "ghcr.io/kube-vip/kube-vip:v1.2.1",
 		"kube-vip-cloud-provider": before.Containers["kube-vip-cloud-provider"].Reference(),
 	}
 	for _, ref := range want {

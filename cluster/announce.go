@@ -117,10 +117,13 @@ func (l loader) checkOnLink(m machine, config nodeconfig.Config) {
 	if vip := config.ControlPlane.VIP; mayHold && holder.Provider != "" && !holder.BGP && holder.Interface == "" && offLink(vip) {
 		report("controlPlane.vip.address", "%s lies outside %s, "+cure, vip, where)
 	}
+	// A router may be told that a range is on the link, but kube-vip finds the link by its subnet.
+	if config.LoadBalancer.Provider != nodeconfig.KubeVIP {
+		report = l.doc.Warnf
+	}
 	for i, pool := range config.LoadBalancer.Addresses {
-		// A router may be told that the range is on the link.
 		if config.LoadBalancer.AnswersARP() && mayHold && offLink(pool.First) {
-			l.doc.Warnf(yamlfile.Index("loadBalancer.addresses", i), "%s lies outside %s, "+cure, pool, where)
+			report(yamlfile.Index("loadBalancer.addresses", i), "%s lies outside %s, "+cure, pool, where)
 		}
 	}
 }

@@ -93,8 +93,8 @@ func TestUpstreamNetworksGetTheAPIAndThePodRange(t *testing.T) {
 	const api = `name: KUBERNETES_SERVICE_HOST value: 127.0.0.1 - name: KUBERNETES_SERVICE_PORT value: "7445"`
 	for provider, parts := range map[string][]string{
 		"calico":      {"CALICO_IPV4POOL_CIDR value: 10.244.0.0/16", "kubernetes-internal-ip", "calico_backend: vxlan", "exec: null"},
-		"canal":       {api, `"Network":"10.244.0.0/16"`, "configMapKeyRef: null fieldRef: fieldPath: status.hostIP"},
-		"kube-router": {api, "--run-service-proxy=false", "--service-cluster-ip-range=10.96.0.0/12", "--loadbalancer-ip-range=192.0.2.80/30,192.0.2.84/32"},
+		"canal":       {api, `veth_mtu: "1400"`, `"Network":"10.244.0.0/16"`, "configMapKeyRef: null fieldRef: fieldPath: status.hostIP"},
+		"kube-router": {api, `"type":"portmap"`, "--hairpin-mode=false", "--run-service-proxy=false", "--service-cluster-ip-range=10.96.0.0/12", "--loadbalancer-ip-range=192.0.2.80/30,192.0.2.84/32"},
 	} {
 		n := stocked(t)
 		n.Config.CNI, n.Config.KubeProxy.Mode = nodeconfig.CNI{Provider: provider}, "nftables"
@@ -106,6 +106,12 @@ func TestUpstreamNetworksGetTheAPIAndThePodRange(t *testing.T) {
 			wantWords(t, files[AddonsDir+"/"+provider+"/objects.yaml"], `KUBERNETES_SERVICE_HOST: 127.0.0.1 KUBERNETES_SERVICE_PORT: "7445"`)
 		}
 	}
+}
+
+func TestKubeVIPFindsAServicesLinkByItsSubnet(t *testing.T) {
+	n := stocked(t)
+	n.Config.LoadBalancer = nodeconfig.LoadBalancer{Provider: "kube-vip", Addresses: pools(t, "192.0.2.80/30")}
+	wantWords(t, filesOf(t, n)[AddonsDir+"/load-balancer/objects.yaml"], "vip_interface value: lo", "vip_servicesinterface value: auto")
 }
 
 func TestCustomNetworkIsTheClusterFilesOrElseTheImages(t *testing.T) {

@@ -7,24 +7,6 @@ import (
 	"github.com/imgctl/imgctl/internal/nodeconfig"
 )
 
-type pluginList struct {
-	Name    string      `json:"name"`
-	Version string      `json:"cniVersion"`
-	Plugins []cniPlugin `json:"plugins"`
-}
-
-type cniPlugin struct {
-	Type         string            `json:"type"`
-	Datastore    string            `json:"datastore_type,omitempty"`
-	Node         string            `json:"nodename,omitempty"`
-	LogFile      string            `json:"log_file_path,omitempty"`
-	MTU          int               `json:"mtu,omitempty"`
-	IPAM         map[string]string `json:"ipam,omitempty"`
-	Policy       map[string]string `json:"policy,omitempty"`
-	Kubernetes   map[string]string `json:"kubernetes,omitempty"`
-	Capabilities map[string]bool   `json:"capabilities,omitempty"`
-}
-
 // calicoPlugins takes the place of upstream's CNI config, which gives pods no IPv6 address. Calico's
 // installer fills in the words between underscores.
 func calicoPlugins(config nodeconfig.Config) (string, error) {
@@ -36,7 +18,7 @@ func calicoPlugins(config nodeconfig.Config) (string, error) {
 			Policy:     map[string]string{"type": "k8s"},
 			Kubernetes: map[string]string{"kubeconfig": "__KUBECONFIG_FILEPATH__"},
 		},
-		{Type: "portmap", Capabilities: map[string]bool{"portMappings": true}},
+		portMapper,
 	}}, "", "  ")
 	return string(data), err
 }

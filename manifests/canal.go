@@ -15,6 +15,8 @@ var canalProvider = provider{
 	profile: "canal",
 }
 
+const vxlanHeader = 50
+
 type flannelNetwork struct {
 	Network string
 	Backend struct{ Type string }
@@ -29,10 +31,15 @@ func fillCanal(a *Addon, n Node) error {
 	if err != nil {
 		return err
 	}
+	// Calico's own detection knows nothing of Flannel's header.
+	mtu := n.Link.MTU
+	if mtu != 0 && network.Backend.Type == nodeconfig.VXLAN {
+		mtu -= vxlanHeader
+	}
 	// Flannel would take the link with the default route.
 	link := envFromField("FLANNELD_IFACE", "status.hostIP")
 	link.ValueFrom.ConfigMap = removed
 	return patchCalico(a, n,
-		newConfigMap(inSystem("canal-config"), map[string]string{"net-conf.json": string(text), "veth_mtu": strconv.Itoa(settings.MTU)}),
+		newConfigMap(inSystem("canal-config"), map[string]string{"net-conf.json": string(text), "veth_mtu": strconv.Itoa(cmp.Or(settings.MTU, mtu))}),
 		workload("DaemonSet", inSystem("canal"), podSpec{Containers: []podContainer{{Name: "kube-flannel", Env: append(apiEnv(n.Config), link)}}}))
 }

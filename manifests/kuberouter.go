@@ -2,6 +2,7 @@ package manifests
 
 import (
 	"cmp"
+	"encoding/json"
 	"strconv"
 
 	"github.com/imgctl/imgctl/internal/nodeconfig"
@@ -22,9 +23,16 @@ func fillKubeRouter(a *Addon, n Node) error {
 	for _, flag := range kubeRouterFlags(n.Config).args(escapeForPod) {
 		router.Args = append(router.Args, "--"+flag.Name+"="+flag.Value)
 	}
+	// Upstream's list lacks portmap, without which a hostPort does nothing.
+	plugins, err := json.Marshal(pluginList{Name: kubeRouter, Version: "0.3.1", Plugins: []cniPlugin{
+		{Type: "bridge", Bridge: "kube-bridge", IsDefaultGateway: true, Hairpin: true, IPAM: map[string]string{"type": "host-local"}}, portMapper,
+	}})
+	if err != nil {
+		return err
+	}
 	return a.patchUpstream(kubeRouter,
-		// Upstream's has blanks to fill in. Without the flag that names it, the pod's own account and apiEnv apply.
-		newConfigMap(inSystem("kube-router-cfg"), map[string]string{"kubeconfig": ""}),
+		// Upstream's kubeconfig has blanks to fill in. Without the flag that names it, the pod's own account and apiEnv apply.
+		newConfigMap(inSystem("kube-router-cfg"), map[string]string{"kubeconfig": "", "cni-conf.json": string(plugins)}),
 		workload("DaemonSet", inSystem(kubeRouter), podSpec{
 			InitContainers: []podContainer{bakedContainer(n, "install-cni", kubeRouter)},
 			Containers:     []podContainer{router},
@@ -39,6 +47,7 @@ func kubeRouterFlags(config nodeconfig.Config) flags {
 		"run-router":               on(true),
 		"run-firewall":             on(!config.CNI.NoNetworkPolicy),
 		"run-service-proxy":        on(config.CNI.KubeProxyReplacement),
+		"hairpin-mode":             on(config.CNI.KubeProxyReplacement),
 		"bgp-graceful-restart":     on(true),
 		"enable-ipv4":              on(ipv4 != ""),
 		"enable-ipv6":              on(ipv6 != ""),

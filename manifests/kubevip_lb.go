@@ -34,11 +34,13 @@ func kubeVIPAnnouncers(n Node) (objects []any) {
 	const name = "kube-vip-services"
 	bgp := n.Config.LoadBalancer.BGP
 	c := kubeVIPContainer(n, bgp, append(apiEnv(n.Config), env("svc_enable", "true"), env("prometheus_server", "localhost:2113"))...)
+	// It would take the link with the default route, and stop if there is none.
+	c.Env = append(c.Env, env("vip_interface", "lo"))
 	if bgp {
 		objects = append(objects, secret{typeMeta: typeMeta{"v1", "Secret"}, Metadata: inSystem(name), Data: map[string][]byte{"peers": []byte(kubeVIPPeers(n))}})
-		c.Env = append(c.Env, env("vip_interface", "lo"), envVar{Name: "bgp_peers", ValueFrom: envSource{Secret: keyRef{name, "peers"}}})
+		c.Env = append(c.Env, envVar{Name: "bgp_peers", ValueFrom: envSource{Secret: keyRef{name, "peers"}}})
 	} else {
-		c.Env = append(c.Env, env("svc_election", "true"))
+		c.Env = append(c.Env, env("svc_election", "true"), env("vip_servicesinterface", "auto"))
 	}
 	pod := podSpec{PriorityClassName: "system-node-critical", HostNetwork: true, Tolerations: everywhere, Containers: []podContainer{c}}
 	return append(objects, withRights("DaemonSet", name, pod,

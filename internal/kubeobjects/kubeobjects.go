@@ -49,8 +49,8 @@ func Parse(data []byte) (objects []Object, err error) {
 		}
 		text, err := yaml.YAMLToJSONStrict(document)
 		if err != nil {
-			where := strings.TrimSuffix(" at its "+lineNumber.FindString(err.Error()), " at its ")
-			return nil, fmt.Errorf("document %d is not YAML, or repeats a key,%s; check it, and render any template first", number, where)
+			where := strings.TrimSuffix(", at its "+lineNumber.FindString(err.Error()), ", at its ")
+			return nil, fmt.Errorf("document %d is not YAML, or repeats a key%s; check it, and render any template first", number, where)
 		}
 		if objects, err = appendObjects(objects, text); err != nil {
 			return nil, fmt.Errorf("document %d %w", number, err)

@@ -1,6 +1,7 @@
 package nodeconfig
 
 import (
+	"cmp"
 	"encoding/json"
 	"fmt"
 	"net/netip"
@@ -149,6 +150,10 @@ func (f *faults) cni(c CNI, network Network) {
 	}
 	if c.Calico.Encapsulation == IPIP {
 		f.add("cni.calico.encapsulation", "ipip carries no IPv6; use %s or %s", VXLAN, None)
+	}
+	hasIPv4 := slices.ContainsFunc(network.PodCIDRs, func(p netip.Prefix) bool { return p.Addr().Is4() })
+	if c.Provider == ProviderCalico && !hasIPv4 && cmp.Or(c.Calico.Encapsulation, VXLAN) == VXLAN {
+		f.add("cni.calico.encapsulation", "calico turns vxlan on for IPv6 only beside an IPv4 pod range; use %s", None)
 	}
 }
 
