@@ -20,7 +20,7 @@ import (
 	"github.com/imgctl/imgctl/internal/pki"
 )
 
-func ignition(file string) ([]byte, error) {
+func ignitionOf(file string) ([]byte, error) {
 	c, err := Load(file)
 	if err != nil {
 		return nil, err
@@ -65,7 +65,7 @@ func withSecrets(t *testing.T, text string, beside ...string) string {
 // parsedIgnition returns a control plane's config as Ignition reads it, and its files by path.
 func parsedIgnition(t *testing.T, file string) (types.Config, map[string]types.File) {
 	t.Helper()
-	raw, err := ignition(file)
+	raw, err := ignitionOf(file)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -82,7 +82,7 @@ func parsedIgnition(t *testing.T, file string) (types.Config, map[string]types.F
 
 func TestIgnitionDeliversWhatANodeReads(t *testing.T) {
 	file := initialised(t, "prod")
-	raw, err := ignition(file)
+	raw, err := ignitionOf(file)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -122,14 +122,14 @@ func TestIgnitionDeliversWhatANodeReads(t *testing.T) {
 
 func TestIgnitionRepeatsWithoutTheCAKey(t *testing.T) {
 	file := initialised(t, "prod")
-	first, err := ignition(file)
+	first, err := ignitionOf(file)
 	if err != nil {
 		t.Fatal(err)
 	}
 	if err := os.Remove(filepath.Join(filepath.Dir(file), secretsDir, caKeyFile)); err != nil {
 		t.Fatal(err)
 	}
-	if second, err := ignition(file); err != nil || !bytes.Equal(first, second) {
+	if second, err := ignitionOf(file); err != nil || !bytes.Equal(first, second) {
 		t.Errorf("the second config differs: %v", err)
 	}
 }
@@ -152,7 +152,7 @@ func TestBadSecretsAreRefused(t *testing.T) {
 			if err := spoil(); err != nil {
 				t.Fatal(err)
 			}
-			_, err := ignition(file)
+			_, err := ignitionOf(file)
 			wantInvalid(t, err, want)
 		})
 	}

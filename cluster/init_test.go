@@ -129,7 +129,7 @@ func TestOneOfSeveralInitsWins(t *testing.T) {
 		})
 	}
 	group.Wait()
-	if _, err := ignition(filepath.Join(dir, FileName)); err != nil || wins.Load() != 1 {
+	if _, err := ignitionOf(filepath.Join(dir, FileName)); err != nil || wins.Load() != 1 {
 		t.Errorf("%d won; %v", wins.Load(), err)
 	}
 }

@@ -99,7 +99,7 @@ func TestAWorkerGetsAConfigOnlyIfItCanFindItsCluster(t *testing.T) {
 		} else if err != nil {
 			t.Errorf("%s: %v", text, err)
 		}
-		if _, err := ignition(file); err != nil {
+		if _, err := ignitionOf(file); err != nil {
 			t.Errorf("%s: %v", text, err)
 		}
 	}

@@ -115,9 +115,9 @@ func TestComponentFilesSpareTheImage(t *testing.T) {
 
 func TestAFileInSecretsIsCheckedWhenItIsRead(t *testing.T) {
 	const text = "components: {scheduler: {files: {source: secrets/a, path: /etc/a}, args: {config: /etc/a}}}"
-	_, err := ignition(withSecrets(t, text, "secrets/a", ""))
+	_, err := ignitionOf(withSecrets(t, text, "secrets/a", ""))
 	wantInvalid(t, err, "files[0].source", "clientConnection.kubeconfig")
-	if _, err := ignition(withSecrets(t, text, "secrets/a", "clientConnection: {kubeconfig: /etc/kubernetes/scheduler.conf}")); err != nil {
+	if _, err := ignitionOf(withSecrets(t, text, "secrets/a", "clientConnection: {kubeconfig: /etc/kubernetes/scheduler.conf}")); err != nil {
 		t.Error(err)
 	}
 }

@@ -86,7 +86,7 @@ func TestBadCredentialsFilesAreNotQuoted(t *testing.T) {
 	for _, c := range [][3]string{
 		{"f", "S3CRET", "one line"}, {"f", "a:S3CRET\nb:c", "one line"}, {"f", ":S3CRET", "needs a user name"}, {"u:S3CRET", "", "names no text file"},
 	} {
-		_, err := ignition(withSecrets(t, "proxy: {http: 'http://p', credentialsFile: '"+c[0]+"'}", "f", c[1]))
+		_, err := ignitionOf(withSecrets(t, "proxy: {http: 'http://p', credentialsFile: '"+c[0]+"'}", "f", c[1]))
 		if wantInvalid(t, err, "proxy.credentialsFile", c[2]); err != nil && strings.Contains(err.Error(), "S3CRET") {
 			t.Errorf("a secret in %v", err)
 		}
