@@ -83,7 +83,7 @@ var furtherSettings = map[string][]string{
 		"cni: {networkPolicy: false, flannel: {backend: wireguard}}\nloadBalancer: {provider: metallb, addresses: [192.0.2.80, '2001:db8::80-2001:db8::90']}\n" + dualStack,
 		"cni: {flannel: {backend: host-gw}}\ncontrolPlane: {peers: '2001:db8::21', vip: {address: '2001:db8::10'}}\n" + ipv6Alone,
 	},
-	"calico":      {"cni: {calico: {encapsulation: ipip, mtu: 1480}}\n", "cni: {calico: {encapsulation: none}}\n" + dualStack, ipv6Alone},
+	"calico":      {"cni: {calico: {encapsulation: ipip, mtu: 1480}}\n", dualStack, "cni: {calico: {encapsulation: none}}\n" + ipv6Alone},
 	"canal":       {"cni: {canal: {backend: host-gw, mtu: 1500}}\n"},
 	"kube-router": {"cni: {networkPolicy: false, kube-router: {overlay: none}}\n" + dualStack, ipv6Alone},
 }
