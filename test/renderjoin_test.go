@@ -125,6 +125,6 @@ func TestRenderedWorkerGetsItsPoolsKubelet(t *testing.T) {
 	pinnedKubeadm(t)(t, dir, "join", "phase", "kubelet-start", "--dry-run", "--config", "."+manifests.JoinConfigPath)
 	wantText(t, string(dryRunFile(t, dir, "config.yaml")), "maxPods: 30", "cgroupDriver: systemd", "cpu: 80m")
 	wantText(t, string(dryRunFile(t, dir, "kubeadm-flags.env")),
-		"--node-ip=192.0.2.31", "--node-labels=example.com/tier=storage", "--register-with-taints=example.com/storage=true:NoSchedule", "--cloud-provider=external")
+		"--node-ip=192.0.2.31", "--node-labels=config.cilium.io/mtu=1500,example.com/tier=storage", "--register-with-taints=example.com/storage=true:NoSchedule", "--cloud-provider=external")
 	wantText(t, string(dryRunFile(t, dir, "bootstrap-kubelet.conf")), "server: "+server.URL)
 }

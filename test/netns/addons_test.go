@@ -55,7 +55,7 @@ func TestAddonsAreAppliedOnceByOneControlPlane(t *testing.T) {
 
 	const widget, records = "/apis/example.com/v1/namespaces/default/widgets/first", "/api/v1/namespaces/kube-system/configmaps/imgctl-addon-"
 	api := cp2.api(t)
-	_, err := kubeapi.Send(t.Context(), api, http.MethodPost, "/api/v1/namespaces", map[string]kubeapi.Metadata{"metadata": {Name: "late"}})
+	_, err := kubeapi.Send(t.Context(), api, http.MethodPost, "/api/v1/namespaces", dataObject{Metadata: kubeapi.Metadata{Name: "late"}})
 	must(t, err)
 	awaitReady(t, cp1, cp2)
 	wantText(t, fmt.Sprint(get[dataObject](t, api, records+"cilium").Data), "installedBy:cp1 managed:false")
