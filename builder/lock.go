@@ -2,6 +2,9 @@ package builder
 
 import (
 	"context"
+	"maps"
+
+	"golang.org/x/mod/semver"
 
 	"github.com/imgctl/imgctl/builder/internal/locking"
 	"github.com/imgctl/imgctl/builder/internal/recipe"
@@ -38,10 +41,27 @@ func (b *Builder) LockShipped(ctx context.Context, update bool) (*profiles.Lock,
 		return nil, err
 	}
 	lock, err := b.lock(ctx, book, profile, old, update)
-	if err == nil {
-		lock.Parts = book.Shares
+	if err != nil {
+		return nil, err
 	}
-	return lock, err
+	older := map[string]profiles.Minor{}
+	for _, version := range book.Sources.OlderKubernetes {
+		profile.Kubernetes = semver.MajorMinor(version)[1:]
+		if old != nil && !update {
+			lock.Older = old.Older
+		}
+		other, err := b.lock(ctx, book, profile, lock.WithMinor(profile.Kubernetes), false)
+		if err != nil {
+			return nil, err
+		}
+		maps.DeleteFunc(other.Components, func(name string, pin profiles.Component) bool { return pin.Version == lock.Components[name].Version })
+		maps.DeleteFunc(other.Catalog.Programs, func(name string, program profiles.Program) bool {
+			return program.Inputs == lock.Catalog.Programs[name].Inputs
+		})
+		older[profile.Kubernetes] = profiles.Minor{Components: other.Components, Programs: other.Catalog.Programs}
+	}
+	lock.Parts, lock.Older = book.Shares, older
+	return lock, nil
 }
 
 // lock takes a nil old only for an update.
@@ -51,7 +71,7 @@ func (b *Builder) lock(ctx context.Context, book *recipe.Book, profile *profiles
 		locker.Catalogs = append(locker.Catalogs, old.Catalog)
 	}
 	if shared, err := profiles.SharedLock(); err == nil {
-		locker.Catalogs = append(locker.Catalogs, shared.Catalog)
+		locker.Catalogs = append(locker.Catalogs, shared.WithMinor(profile.Kubernetes).Catalog)
 	}
 	if update {
 		old = new(profiles.Lock)

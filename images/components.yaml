@@ -10,6 +10,9 @@
 # schema:   the module's file with its Helm chart's schema, whose values a lock lists.
 go: go1.27.3
 
+# The patch of each earlier minor that a profile may ask for.
+olderKubernetes: [v1.35.4]
+
 components:
   kubernetes:
     module: k8s.io/kubernetes
@@ -62,6 +65,11 @@ components:
     version: v3.6.17
     programs: {etcd: .}
     catalog: [etcd]
+
+  etcdutl:
+    module: go.etcd.io/etcd/etcdutl/v3
+    version: v3.6.17
+    programs: {etcdutl: .}
 
   coredns:
     module: github.com/coredns/coredns

@@ -50,6 +50,7 @@ programs:
   /usr/bin/containerd-shim-runc-v2: containerd/containerd-shim-runc-v2
   /usr/bin/crictl: crictl/crictl
   /usr/bin/ctr: containerd/ctr
+  /usr/bin/etcdutl: etcdutl/etcdutl
   /usr/bin/firstbootd: firstbootd/firstbootd
   /usr/bin/helm: helm/helm
   /usr/bin/kubernetes: kubernetes/kubernetes

@@ -28,7 +28,8 @@ type Lock struct {
 	// Images maps each reference to the digest of its manifest for Arch.
 	Images  map[string]string `json:"images,omitempty"`
 	Catalog Catalog           `json:"catalog,omitzero"`
-	// Parts is only in the shared lock.
+	// Older and Parts are only in the shared lock. Older is keyed by a minor of Kubernetes, such as 1.35.
+	Older map[string]Minor `json:"older,omitempty"`
 	Parts map[string]Share `json:"parts,omitempty"`
 }
 
@@ -109,6 +110,7 @@ func (p *Profile) ReadLock() (*Lock, error) {
 	}
 	lock, err := SharedLock()
 	if err == nil {
+		lock = lock.WithMinor(p.Kubernetes)
 		lock.narrow(p)
 	}
 	return lock, err

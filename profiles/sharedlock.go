@@ -4,6 +4,9 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
+
+	"golang.org/x/mod/semver"
 )
 
 const sharedLockFile = "shipped/shared.lock"
@@ -12,6 +15,21 @@ const sharedLockFile = "shipped/shared.lock"
 type Share struct {
 	Sets       []string `json:"sets,omitempty"`
 	Components []string `json:"components,omitempty"`
+}
+
+// Minor holds the pins and flags that differ for another minor of Kubernetes.
+type Minor struct {
+	Components map[string]Component `json:"components"`
+	Programs   map[string]Program   `json:"programs"`
+}
+
+// WithMinor returns the shared lock as it is for a minor of Kubernetes, or for one of its patches.
+func (l *Lock) WithMinor(kubernetes string) *Lock {
+	other, minor := *l, l.Older[strings.TrimPrefix(semver.MajorMinor("v"+kubernetes), "v")]
+	other.Older, other.Components, other.Catalog.Programs = nil, maps.Clone(l.Components), maps.Clone(l.Catalog.Programs)
+	maps.Copy(other.Components, minor.Components)
+	maps.Copy(other.Catalog.Programs, minor.Programs)
+	return &other
 }
 
 // SharedLock returns the one lock of all shipped profiles, which pins every part that is compiled.

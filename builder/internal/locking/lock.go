@@ -5,6 +5,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"golang.org/x/mod/semver"
@@ -93,16 +94,19 @@ func (l Locker) versions(profile *profiles.Profile, old *profiles.Lock) (map[str
 			versions[name] = pin.Version
 		}
 	}
-	tested, asked := l.Book.Sources.Components[kubernetes].Version, "v"+profile.Kubernetes
-	switch {
+	tested, asked := map[string]string{}, "v"+profile.Kubernetes
+	for _, version := range append([]string{l.Book.Sources.Components[kubernetes].Version}, l.Book.Sources.OlderKubernetes...) {
+		tested[semver.MajorMinor(version)[1:]] = version
+	}
+	switch patch, known := tested[strings.TrimPrefix(semver.MajorMinor(asked), "v")]; {
 	case meets(versions[kubernetes], profile):
-	case meets(tested, profile):
-		versions[kubernetes] = tested
-	case semver.MajorMinor(asked) == semver.MajorMinor(tested):
+	case meets(patch, profile):
+		versions[kubernetes] = patch
+	case known:
 		versions[kubernetes] = asked
 	default:
-		return nil, invalid.Errorf("profile %s asks for Kubernetes %s, and this imgctl builds %s: set kubernetes to that or one of its patches",
-			profile.Name, profile.Kubernetes, semver.MajorMinor(tested)[1:])
+		return nil, invalid.Errorf("profile %s asks for Kubernetes %s, and this imgctl builds %s: set kubernetes to one of those, or to one of their patches",
+			profile.Name, profile.Kubernetes, strings.Join(slices.Sorted(maps.Keys(tested)), " and "))
 	}
 	for name, component := range l.Book.Sources.Components {
 		if component.Like != "" {

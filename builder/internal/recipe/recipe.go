@@ -51,8 +51,9 @@ type Packages struct {
 
 // Sources is components.yaml.
 type Sources struct {
-	Go         string               `yaml:"go"`
-	Components map[string]Component `yaml:"components"`
+	Go              string               `yaml:"go"`
+	Components      map[string]Component `yaml:"components"`
+	OlderKubernetes []string             `yaml:"olderKubernetes"`
 }
 
 // Component says how programs are compiled from a module.
