@@ -28,9 +28,10 @@ linters:
           deny: [{pkg: github.com/imgctl/imgctl, desc: see the layout in docs/architecture.md}]
         leaves:
           list-mode: lax
-          files: ["${base-path}/internal/{nodeconfig,nodeapi,pki,disk,ignition,imagemeta,installer,invalid,kubeconfig,kubeobjects,progress,yamlfile}/**"]
+          files: ["${base-path}/internal/{backup,nodeconfig,nodeapi,pki,disk,ignition,imagemeta,installer,invalid,kubeconfig,kubeobjects,progress,yamlfile}/**"]
           deny: [{pkg: github.com/imgctl/imgctl, desc: see the layout in docs/architecture.md}]
           allow:
+            - github.com/imgctl/imgctl/internal/backup
             - github.com/imgctl/imgctl/internal/nodeconfig
             - github.com/imgctl/imgctl/internal/nodeapi
             - github.com/imgctl/imgctl/internal/pki
@@ -49,6 +50,7 @@ linters:
           deny: [{pkg: github.com/imgctl/imgctl, desc: see the layout in docs/architecture.md}]
           allow:
             - github.com/imgctl/imgctl/profiles
+            - github.com/imgctl/imgctl/internal/backup
             - github.com/imgctl/imgctl/internal/nodeconfig
             - github.com/imgctl/imgctl/internal/nodeapi
             - github.com/imgctl/imgctl/internal/pki
@@ -69,6 +71,7 @@ linters:
             - github.com/imgctl/imgctl/builder
             - github.com/imgctl/imgctl/images
             - github.com/imgctl/imgctl/profiles
+            - github.com/imgctl/imgctl/internal/backup
             - github.com/imgctl/imgctl/internal/nodeconfig
             - github.com/imgctl/imgctl/internal/nodeapi
             - github.com/imgctl/imgctl/internal/pki
@@ -88,6 +91,7 @@ linters:
           allow:
             - github.com/imgctl/imgctl/cluster
             - github.com/imgctl/imgctl/profiles
+            - github.com/imgctl/imgctl/internal/backup
             - github.com/imgctl/imgctl/internal/nodeconfig
             - github.com/imgctl/imgctl/internal/nodeapi
             - github.com/imgctl/imgctl/internal/pki
@@ -106,6 +110,7 @@ linters:
           deny: [{pkg: github.com/imgctl/imgctl, desc: see the layout in docs/architecture.md}]
           allow:
             - github.com/imgctl/imgctl/manifests
+            - github.com/imgctl/imgctl/internal/backup
             - github.com/imgctl/imgctl/internal/nodeconfig
             - github.com/imgctl/imgctl/internal/nodeapi
             - github.com/imgctl/imgctl/internal/pki
@@ -126,6 +131,7 @@ linters:
             - github.com/imgctl/imgctl/firstboot
             - github.com/imgctl/imgctl/manifests
             - github.com/imgctl/imgctl/internal/cloudtest
+            - github.com/imgctl/imgctl/internal/backup
             - github.com/imgctl/imgctl/internal/nodeconfig
             - github.com/imgctl/imgctl/internal/nodeapi
             - github.com/imgctl/imgctl/internal/pki

@@ -7,6 +7,6 @@ import "embed"
 // FirstbootdSource is the module with the packages that cmd/firstbootd imports.
 //
 //go:embed go.mod go.sum cmd/firstbootd firstboot manifests
-//go:embed internal/disk/*.go internal/imagemeta internal/installer internal/invalid internal/kubeconfig internal/kubeobjects internal/nodeapi internal/nodeconfig internal/pki
+//go:embed internal/disk/*.go internal/backup internal/imagemeta internal/installer internal/invalid internal/kubeconfig internal/kubeobjects internal/nodeapi internal/nodeconfig internal/pki
 //go:embed internal/disk/bootdisk internal/disk/diskfile internal/disk/esp internal/disk/grubcfg internal/disk/sparse internal/disk/uki internal/disk/verity
 var FirstbootdSource embed.FS

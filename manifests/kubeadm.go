@@ -6,7 +6,6 @@ import (
 	"net"
 	"net/netip"
 	"path"
-	"slices"
 	"strings"
 
 	"github.com/imgctl/imgctl/internal/imagemeta"
@@ -80,17 +79,11 @@ func joinFiles(n Node) ([]File, error) {
 }
 
 func registration(n Node) (nodeRegistration, error) {
-	taints := append([]nodeconfig.Taint{}, n.Config.Taints...) // kubeadm reads null as "taint it".
-	keepOff := nodeconfig.Taint{Key: controlPlaneTaint, Effect: "NoSchedule"}
-	listed := slices.ContainsFunc(taints, func(t nodeconfig.Taint) bool { return t.Key == keepOff.Key && t.Effect == keepOff.Effect })
-	if n.Config.Role != nodeconfig.Worker && !n.Config.ControlPlane.Schedulable && !listed {
-		taints = append(taints, keepOff)
-	}
 	args, err := kubeletArgs(n)
 	return nodeRegistration{
 		Name:             n.Name,
 		CRISocket:        "unix:///run/containerd/containerd.sock",
-		Taints:           taints,
+		Taints:           NodeTaints(n.Config),
 		KubeletExtraArgs: args,
 		ImagePullPolicy:  "Never",
 		// It wants the kernel's build config, to check a kernel that the image fixes anyway.

@@ -13,7 +13,7 @@ import (
 )
 
 // Revision names a node's settings with a short hash: its config, the content of its components'
-// files, and which logins it has. It leaves out what `imgctl render` cannot know, so that both
+// files and its Butane, and which logins it has. It leaves out what `imgctl render` cannot know, so that both
 // give the same: the machine's facts, the image, and keys and passwords, which could also be
 // guessed from a public hash.
 func Revision(n Node) string {
@@ -26,10 +26,11 @@ func Revision(n Node) string {
 	config, _ := yaml.Marshal(n.Config)
 	rest, _ := json.Marshal(struct {
 		Files                 map[string][]byte `json:",omitempty"`
+		Extras                map[string]string `json:",omitempty"`
 		Registries            []string          `json:",omitempty"`
 		HTTPProxy, HTTPSProxy bool
 	}{
-		n.Secrets.Files, slices.Sorted(maps.Keys(n.Secrets.Registries)),
+		n.Secrets.Files, n.Secrets.Extras, slices.Sorted(maps.Keys(n.Secrets.Registries)),
 		n.Secrets.HTTPProxy != nodeconfig.Login{}, n.Secrets.HTTPSProxy != nodeconfig.Login{},
 	})
 	hash.Write(config)

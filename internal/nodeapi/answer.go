@@ -29,7 +29,7 @@ func fetchPEM[T any](ctx context.Context, c *Client, r request) (T, error) {
 func fetchWith[T any](ctx context.Context, c *Client, r request, filter func([]byte) []byte) (answer T, err error) {
 	limit := maxControlPlaneAnswer
 	if r.anyNode {
-		limit = maxAnswer
+		limit = max(maxAnswer, r.limit)
 	}
 	err = c.do(ctx, r, func(resp *http.Response, _ pki.Identity) error {
 		answer, err = decode[T](resp.Body, limit, filter)

@@ -52,6 +52,11 @@ type Status struct {
 	Removed bool `json:"removed,omitempty"`
 	// Rebooting means that it is going down on an order, so its vote in etcd is as good as gone.
 	Rebooting bool `json:"rebooting,omitempty"`
+	// Changing is the order that is under way, and LastChange the last one that has ended.
+	Changing   *Change `json:"changing,omitempty"`
+	LastChange *Change `json:"lastChange,omitempty"`
+	// Slots is missing on a machine that did not boot from an image's disk.
+	Slots *Slots `json:"slots,omitempty"`
 
 	Step    Step   `json:"step"`
 	Waiting string `json:"waiting,omitempty"`
@@ -60,7 +65,7 @@ type Status struct {
 	LastError  string `json:"lastError,omitempty"`
 	// Stuck means that retrying cannot help: LastError says what the operator must do.
 	Stuck bool `json:"stuck,omitempty"`
-	// Ready means that every step has passed in this boot.
+	// Ready means that every step has passed in this boot, and that no change is under way.
 	Ready bool `json:"ready"`
 }
 

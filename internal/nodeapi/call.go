@@ -2,11 +2,13 @@ package nodeapi
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/tls"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"math/rand/v2"
 	"net"
 	"net/http"
@@ -33,6 +35,10 @@ type request struct {
 	anyNode bool
 	// body may depend on the connection that will carry it.
 	body func(*tls.ConnectionState) ([]byte, error)
+	// upload takes the place of body for one that is too long to hold.
+	upload func(io.Writer) error
+	// limit, if it is set, lets a worker's answer be longer than usual.
+	limit int
 }
 
 // do makes a call, and hands a successful answer to read.
@@ -84,9 +90,13 @@ func (c *Client) try(ctx context.Context, r request, read func(*http.Response, p
 		return false, err
 	}
 	req.Header.Set("Content-Type", "application/json")
+	if r.upload != nil {
+		finish := startUpload(req, r.upload)
+		defer func() { err = cmp.Or(finish(), err) }()
+	}
 	transport := http.Transport{
-		DialTLSContext:    func(context.Context, string, string) (net.Conn, error) { return conn, nil },
-		DisableKeepAlives: true, DisableCompression: true, MaxResponseHeaderBytes: maxHeader,
+		DialTLSContext:        func(context.Context, string, string) (net.Conn, error) { return conn, nil },
+		ExpectContinueTimeout: CallTimeout, DisableKeepAlives: true, DisableCompression: true, MaxResponseHeaderBytes: maxHeader,
 	}
 	resp, err := transport.RoundTrip(req)
 	if err != nil {
@@ -97,6 +107,28 @@ func (c *Client) try(ctx context.Context, r request, read func(*http.Response, p
 		return resp.Header.Get("Retry-After") != "", readRefusal(resp)
 	}
 	return false, read(resp, node)
+}
+
+// startUpload makes what write gives the request's body. finish returns a failure of write's own.
+func startUpload(req *http.Request, write func(io.Writer) error) (finish func() error) {
+	reader, writer := io.Pipe()
+	req.Body, req.GetBody, req.ContentLength = reader, nil, -1
+	req.Header.Set("Content-Type", "application/octet-stream")
+	// A refusal would else be lost in the reset of a connection that is still sending.
+	req.Header.Set("Expect", "100-continue")
+	failure := make(chan error, 1)
+	go func() {
+		err := write(writer)
+		writer.CloseWithError(err)
+		failure <- err
+	}()
+	return func() error {
+		_ = reader.Close()
+		if err := <-failure; !errors.Is(err, io.ErrClosedPipe) {
+			return err
+		}
+		return nil
+	}
 }
 
 func (c *Client) connect(ctx context.Context, anyNode bool) (*tls.Conn, error) {

@@ -53,6 +53,8 @@ type Record struct {
 	Oldest     int `json:"oldest"`
 	// ControlPlanes holds the first address of each one that has joined.
 	ControlPlanes []netip.Addr `json:"controlPlanes"`
+	// Image is zero until the whole cluster has been upgraded.
+	Image ClusterImage `json:"image,omitzero"`
 }
 
 // Discovery names the control planes by one DNS name, once it has Count addresses.

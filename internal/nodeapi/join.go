@@ -3,6 +3,8 @@ package nodeapi
 import (
 	"net/netip"
 	"time"
+
+	"github.com/imgctl/imgctl/internal/nodeconfig"
 )
 
 // The calls that machines make of each other. A body that is called signed travels in a Signed.
@@ -13,6 +15,8 @@ const (
 	JoinPath = "/v1/join"
 	// EtcdPath answers the POST of a signed EtcdRequest with an EtcdSeat.
 	EtcdPath = "/v1/join/etcd"
+	// CatchUpPath answers the POST of a CatchUpRequest with a CatchUp.
+	CatchUpPath = "/v1/join/settings"
 	// SyncPath answers the POST of a signed SyncRequest with a Sync.
 	SyncPath = "/v1/sync"
 )
@@ -34,6 +38,22 @@ type Answer struct {
 	// Peers is its peer list, sorted. It is empty while discovery has not settled.
 	Peers       []string `json:"peers,omitempty"`
 	HasEtcdData bool     `json:"hasEtcdData,omitempty"`
+}
+
+// CatchUpRequest asks, before a join, what has changed since a machine's config and image were made.
+type CatchUpRequest struct {
+	// Key is the config's SettingsKey.
+	Key string `json:"key"`
+}
+
+// CatchUp is what a machine should have when it joins.
+type CatchUp struct {
+	Founder string `json:"founder"`
+	// Settings is missing unless `imgctl apply` has stored some for that key and the caller's role.
+	Settings *nodeconfig.Settings `json:"settings,omitempty"`
+	// Image is the cluster's, if this control plane runs it. ImageDate is that image's.
+	Image     ClusterImage `json:"image,omitzero"`
+	ImageDate time.Time    `json:"imageDate,omitzero"`
 }
 
 // JoinRequest asks for a name in the cluster. The role is that of the caller's credential.

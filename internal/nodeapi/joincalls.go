@@ -45,6 +45,11 @@ func (c *Client) Join(ctx context.Context, join JoinRequest) (Admission, error) 
 	return fetchPEM[Admission](ctx, c, machineRequest(c, JoinPath, join))
 }
 
+// CatchUp asks a control plane for the settings and the image that a joiner should have.
+func (c *Client) CatchUp(ctx context.Context, ask CatchUpRequest) (CatchUp, error) {
+	return fetchPEM[CatchUp](ctx, c, request{method: http.MethodPost, path: CatchUpPath, timeout: CallTimeout, body: plain(ask)})
+}
+
 // Etcd asks a control plane for the next step towards a vote in etcd.
 func (c *Client) Etcd(ctx context.Context, etcd EtcdRequest) (EtcdSeat, error) {
 	return fetch[EtcdSeat](ctx, c, machineRequest(c, EtcdPath, etcd))

@@ -1,6 +1,10 @@
 package nodeconfig
 
-import "encoding/json"
+import (
+	"cmp"
+	"encoding/json"
+	"time"
+)
 
 // Components holds the user's settings of each program. Package manifests lays them over the defaults.
 type Components struct {
@@ -9,6 +13,18 @@ type Components struct {
 	Scheduler         Component `json:"scheduler,omitzero"`
 	Etcd              Component `json:"etcd,omitzero"`
 	Kubelet           Kubelet   `json:"kubelet,omitzero"`
+}
+
+// Snapshots says when a control plane saves a snapshot of etcd. A field that has its default is zero.
+type Snapshots struct {
+	Off   bool          `json:"off,omitempty"`
+	Every time.Duration `json:"every,omitempty"`
+	Keep  int           `json:"keep,omitempty"`
+}
+
+// OrDefault fills in 6 hours and 8.
+func (s Snapshots) OrDefault() Snapshots {
+	return Snapshots{Off: s.Off, Every: cmp.Or(s.Every, 6*time.Hour), Keep: cmp.Or(s.Keep, 8)}
 }
 
 // Flags is what every program takes.

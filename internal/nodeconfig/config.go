@@ -94,6 +94,7 @@ type Config struct {
 	LoadBalancer LoadBalancer `json:"loadBalancer,omitzero"`
 	BGP          BGP          `json:"bgp,omitzero"`
 	Addons       Addons       `json:"addons,omitzero"`
+	Snapshots    Snapshots    `json:"snapshots,omitzero"`
 }
 
 // ControlPlaneSettings says how the API is reached.

@@ -23,11 +23,13 @@ type Secrets struct {
 	Files map[string][]byte `json:"files,omitempty"`
 	// BGPPasswords is keyed by the peer's address.
 	BGPPasswords map[string]string `json:"bgpPasswords,omitempty"`
+	// Extras holds a digest of each thing that Butane asks for, so that a change of it shows. See Settings.
+	Extras map[string]string `json:"extras,omitempty"`
 }
 
 // IsEmpty reports whether a node needs no file for them.
 func (s Secrets) IsEmpty() bool {
-	return s.HTTPProxy.User+s.HTTPSProxy.User == "" && len(s.Registries)+len(s.Files)+len(s.BGPPasswords) == 0
+	return s.HTTPProxy.User+s.HTTPSProxy.User == "" && len(s.Registries)+len(s.Files)+len(s.BGPPasswords)+len(s.Extras) == 0
 }
 
 // Login is a user name and a password, as typed.
