@@ -6,6 +6,9 @@ const (
 	FormatPXE = "pxe"
 )
 
+// FormatUpdate is the file that upgrades a running node.
+const FormatUpdate = "update"
+
 // The parts of FormatPXE.
 const (
 	PartUKI    = "uki"

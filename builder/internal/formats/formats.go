@@ -31,6 +31,7 @@ func all() []format {
 		{name: "raw-4k", write: writeDisk(".4k.raw", disk.ImageSize, 4096, encodeRaw), length: disk.ImageSize},
 		{name: imagemeta.FormatISO, write: writeISO},
 		{name: imagemeta.FormatPXE, write: writePXE},
+		{name: imagemeta.FormatUpdate, write: writeUpdate},
 	}
 	for _, cloud := range cloudimage.Formats {
 		next := format{name: cloud.Name, write: writeDisk(cloud.Suffix, cloud.DiskSize, 512, cloud.Encode)}

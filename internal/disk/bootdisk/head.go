@@ -63,6 +63,17 @@ func (p preamble) headSize() int64 {
 	return (size + verity.BlockSize - 1) / verity.BlockSize * verity.BlockSize
 }
 
+// head cuts up what follows the preamble. Only the image document can be at fault.
+func (p preamble) head(rest []byte) (Head, error) {
+	h := Head{RootHash: p.RootHash, Salt: p.Salt, RootSize: p.RootSize}
+	var document []byte
+	for i, part := range h.parts(&document) {
+		*part, rest = rest[:p.PartSizes[i]], rest[p.PartSizes[i]:]
+	}
+	err := json.Unmarshal(document, &h.Image)
+	return h, err
+}
+
 func (h *Head) parts(document *[]byte) [5]*[]byte {
 	return [...]*[]byte{document, &h.Loader, &h.BIOS.BootSector, &h.BIOS.Core, &h.UKI}
 }
@@ -126,12 +137,8 @@ func readHead(rootFile io.Reader, pin installer.Pin) (Head, error) {
 		return Head{}, badRootFile("its boot files do not have the SHA-256 that this installer was built with")
 	}
 
-	h := Head{RootHash: p.RootHash, Salt: p.Salt, RootSize: p.RootSize}
-	var document []byte
-	for i, part := range h.parts(&document) {
-		*part, rest = rest[:p.PartSizes[i]], rest[p.PartSizes[i]:]
-	}
-	if err := json.Unmarshal(document, &h.Image); err != nil {
+	h, err := p.head(rest)
+	if err != nil {
 		return Head{}, badRootFile("its image document: %v", err)
 	}
 	if h.Image.SlotSize != pin.SlotSize || h.RootSize > pin.SlotSize {

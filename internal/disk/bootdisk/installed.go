@@ -27,7 +27,7 @@ var errNoESP = errors.New("the disk has no EFI system partition of imgctl's")
 func holdsAnImage(t Target, table Table, boot Partition) bool {
 	files, _ := esp.ReadDir(t.section(boot.Extent), grubcfg.UKIDir) // Damage leaves none.
 	for _, file := range files {
-		root, ok := rootHashOf(file)
+		root, ok := RootHashOf(file)
 		_, hasRoot := table.find(func(p Partition) bool { return p.UUID == uuid.UUID(root[:16]) })
 		hash, hasHash := table.find(func(p Partition) bool { return p.UUID == uuid.UUID(root[16:]) })
 		if !ok || !hasRoot || !hasHash {
@@ -40,7 +40,8 @@ func holdsAnImage(t Target, table Table, boot Partition) bool {
 	return false
 }
 
-func rootHashOf(image io.ReaderAt) (verity.Digest, bool) {
+// RootHashOf returns the root hash that a UKI boots, if it names one.
+func RootHashOf(image io.ReaderAt) (verity.Digest, bool) {
 	commandLine, _ := uki.ReadText(image, uki.CmdlineSection) // Damage leaves it empty.
 	for argument := range strings.FieldsSeq(string(commandLine)) {
 		if digits, ok := strings.CutPrefix(argument, RootHashArg); ok {

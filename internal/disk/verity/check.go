@@ -11,11 +11,12 @@ import (
 
 // DataSize returns how many bytes of data a hash device covers, going by its superblock.
 func DataSize(hash sparse.Sized, root Digest) (int64, error) {
-	size, _, err := readSuperblock(hash, root)
+	size, _, err := ReadSuperblock(hash, root)
 	return size, err
 }
 
-func readSuperblock(hash sparse.Sized, root Digest) (dataSize int64, salt Digest, err error) {
+// ReadSuperblock returns the size of the data that a hash device covers, and its salt.
+func ReadSuperblock(hash sparse.Sized, root Digest) (dataSize int64, salt Digest, err error) {
 	block := make([]byte, BlockSize)
 	if err := sparse.ReadFull(hash, block, 0); err != nil {
 		return 0, Digest{}, fmt.Errorf("reading the hash tree: %w", err)
@@ -26,7 +27,7 @@ func readSuperblock(hash sparse.Sized, root Digest) (dataSize int64, salt Digest
 // Check hashes the data again and compares the result with a root hash and a hash device. It
 // returns how many bytes of each device are in use.
 func Check(ctx context.Context, data, hash sparse.Sized, root Digest) (dataSize, hashSize int64, err error) {
-	dataSize, salt, err := readSuperblock(hash, root)
+	dataSize, salt, err := ReadSuperblock(hash, root)
 	if err != nil {
 		return 0, 0, err
 	}

@@ -47,7 +47,7 @@ func parseSuperblock(block []byte, root Digest) (dataSize int64, salt Digest, er
 	if _, err := binary.Decode(block, binary.LittleEndian, &sb); err != nil {
 		return 0, Digest{}, err
 	}
-	if sb.DataBlocks <= 0 || sb.DataBlocks > maxDataSize/BlockSize || sb != newSuperblock(sb.DataBlocks*BlockSize, sb.Salt, root) {
+	if sb.DataBlocks <= 0 || sb.DataBlocks > MaxDataSize/BlockSize || sb != newSuperblock(sb.DataBlocks*BlockSize, sb.Salt, root) {
 		return 0, Digest{}, errors.New("the hash tree's superblock is damaged")
 	}
 	return sb.DataBlocks * BlockSize, sb.Salt, nil

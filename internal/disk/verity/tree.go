@@ -5,6 +5,7 @@ package verity
 import (
 	"context"
 	"crypto/sha256"
+	"encoding/hex"
 	"errors"
 	"fmt"
 	"io"
@@ -22,8 +23,8 @@ const (
 	digestsPerBlock = BlockSize / sha256.Size
 	// stripeSize is how much data a worker hashes at a time.
 	stripeSize = 256 * BlockSize
-	// maxDataSize keeps a tree, which is held in memory, at about 512 MiB.
-	maxDataSize = 64 << 30
+	// MaxDataSize keeps a tree, which is held in memory, at about 512 MiB.
+	MaxDataSize = 64 << 30
 )
 
 // Digest is a root hash or a salt.
@@ -31,6 +32,19 @@ type Digest [sha256.Size]byte
 
 // String is the form that roothash= takes.
 func (d Digest) String() string { return fmt.Sprintf("%x", d[:]) }
+
+// MarshalText gives the same form.
+func (d Digest) MarshalText() ([]byte, error) { return []byte(d.String()), nil }
+
+// UnmarshalText reads what MarshalText gives.
+func (d *Digest) UnmarshalText(text []byte) error {
+	decoded, err := hex.DecodeString(string(text))
+	if err != nil || len(decoded) != len(d) {
+		return fmt.Errorf("%.80q is not a digest of %d hex digits", text, 2*len(d))
+	}
+	*d = Digest(decoded)
+	return nil
+}
 
 // Tree is the result of hashing a data device.
 type Tree struct {
@@ -67,8 +81,8 @@ func Stream(data io.Reader, size int64, salt Digest, pass func(offset int64, pie
 }
 
 func build(size int64, salt Digest, fill func(leaves []byte) error) (Tree, error) {
-	if size <= 0 || size%BlockSize != 0 || size > maxDataSize {
-		return Tree{}, fmt.Errorf("dm-verity needs whole blocks of %d bytes, up to %d GiB, and got %d bytes", BlockSize, maxDataSize>>30, size)
+	if size <= 0 || size%BlockSize != 0 || size > MaxDataSize {
+		return Tree{}, fmt.Errorf("dm-verity needs whole blocks of %d bytes, up to %d GiB, and got %d bytes", BlockSize, MaxDataSize>>30, size)
 	}
 	var tree Tree
 	var levels [][]byte
@@ -86,15 +100,25 @@ func build(size int64, salt Digest, fill func(leaves []byte) error) (Tree, error
 	return tree, nil
 }
 
-// allocate returns an empty hash device and its levels, from the leaves up.
-func allocate(dataBlocks int64) (device []byte, levels [][]byte) {
-	var sizes []int64
-	end := int64(BlockSize)
+// TreeSize is how much of a hash device the tree for so many bytes of data takes.
+func TreeSize(dataSize int64) int64 {
+	_, size := levelSizes(dataSize / BlockSize)
+	return size
+}
+
+func levelSizes(dataBlocks int64) (sizes []int64, end int64) {
+	end = BlockSize
 	for blocks := dataBlocks; blocks > 1; {
 		blocks = (blocks + digestsPerBlock - 1) / digestsPerBlock
 		sizes = append(sizes, blocks*BlockSize)
 		end += blocks * BlockSize
 	}
+	return sizes, end
+}
+
+// allocate returns an empty hash device and its levels, from the leaves up.
+func allocate(dataBlocks int64) (device []byte, levels [][]byte) {
+	sizes, end := levelSizes(dataBlocks)
 	device = make([]byte, end)
 	for _, size := range sizes {
 		levels = append(levels, device[end-size:end])
