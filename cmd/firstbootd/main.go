@@ -38,8 +38,10 @@ func run(args []string) int {
 		err = firstboot.Initrd(ctx, os.Stderr)
 	case "install":
 		err = firstboot.Install(ctx, os.Stderr)
+	case "layers":
+		err = firstboot.Layers(ctx, os.Stderr)
 	default:
-		fmt.Fprintln(os.Stderr, "usage: firstbootd [api-ready ADDRESS:PORT | balancer | host | initrd | install]\nIt is started by the units of an imgctl image.")
+		fmt.Fprintln(os.Stderr, "usage: firstbootd [api-ready ADDRESS:PORT | balancer | host | initrd | install | layers]\nIt is started by the units of an imgctl image.")
 		return 2
 	}
 	if err != nil {

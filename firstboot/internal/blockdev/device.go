@@ -36,15 +36,24 @@ func number(dir, name string) (int64, error) {
 
 // Use opens a disk by the kernel's name for it, with os.O_RDONLY or os.O_RDWR, while work runs.
 // Opening it to write fails if anything has it in use, and keeps udev from probing it meanwhile.
-func Use(root host.Root, name string, mode int, work func(bootdisk.Target) error) (err error) {
+func Use(root host.Root, name string, mode int, work func(bootdisk.Target) error) error {
+	if mode != os.O_RDONLY {
+		mode |= os.O_EXCL
+	}
+	return use(root, name, mode, work)
+}
+
+// Share is Use for writing to a disk whose partitions are in use.
+func Share(root host.Root, name string, work func(bootdisk.Target) error) error {
+	return use(root, name, os.O_RDWR, work)
+}
+
+func use(root host.Root, name string, mode int, work func(bootdisk.Target) error) (err error) {
 	dir := root.Path(sysfsDir + name)
 	size, sizeErr := Size(dir)
 	sectorSize, sectorErr := number(dir, "queue/logical_block_size")
 	if err := errors.Join(sizeErr, sectorErr); err != nil {
 		return err
-	}
-	if mode != os.O_RDONLY {
-		mode |= os.O_EXCL
 	}
 	device, err := os.OpenFile(root.Path("/dev/"+name), mode, 0)
 	if err != nil {

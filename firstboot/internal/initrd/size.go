@@ -33,7 +33,7 @@ type stateDisk struct {
 
 // openDisk refuses a disk that is too small. It changes nothing.
 func (s Stage) openDisk() (*stateDisk, error) {
-	sysfs, err := s.bootDisk()
+	boot, err := blockdev.FindBoot(s.Root)
 	if err != nil {
 		return nil, err
 	}
@@ -45,7 +45,7 @@ func (s Stage) openDisk() (*stateDisk, error) {
 	if err != nil {
 		return nil, err
 	}
-	have, err := blockdev.Size(sysfs)
+	have, err := blockdev.Size(boot.Dir)
 	if err != nil {
 		return nil, err
 	}
@@ -54,7 +54,7 @@ func (s Stage) openDisk() (*stateDisk, error) {
 		return nil, fmt.Errorf("its disk has %d MiB, and two slots and the state partition need %d MiB\nEnlarge the disk to %d GiB or more, and boot again",
 			have/disk.MiB, need/disk.MiB, disk.DefaultSize(image.SlotSize)/disk.GiB)
 	}
-	return &stateDisk{sysfs: sysfs, room: have - need + disk.MinStateSize}, nil
+	return &stateDisk{sysfs: boot.Dir, room: have - need + disk.MinStateSize}, nil
 }
 
 // wantedSize reads a node config. Without a sound one it asks for the least, because the partition

@@ -63,32 +63,6 @@ func (s Stage) makeStateDirs() error {
 	return nil
 }
 
-// bootDisk returns the sysfs folder of the disk under the verified root. Labels would not do:
-// another disk in the machine may hold an imgctl image too.
-func (s Stage) bootDisk() (string, error) {
-	names, _ := filepath.Glob(s.Root.Path("/sys/block/dm-*/dm/name")) // The pattern is well formed.
-	for _, name := range names {
-		if text, _ := os.ReadFile(name); strings.TrimSpace(string(text)) != "root" {
-			continue
-		}
-		partitions, _ := filepath.Glob(filepath.Join(filepath.Dir(filepath.Dir(name)), "slaves", "*"))
-		disks := map[string]bool{}
-		var found string
-		for _, partition := range partitions {
-			resolved, err := filepath.EvalSymlinks(partition)
-			if err != nil {
-				return "", err
-			}
-			found = filepath.Dir(resolved)
-			disks[found] = true
-		}
-		if len(disks) == 1 {
-			return found, nil
-		}
-	}
-	return "", errors.New("the root does not lie on exactly one disk: detach or wipe other disks that hold this image")
-}
-
 // statePartition asks udev, because the kernel does not know the name of a partition added after boot.
 func (s Stage) statePartition(ctx context.Context, bootDisk string) (string, error) {
 	partitions, _ := filepath.Glob(filepath.Join(bootDisk, "*", "partition")) // The pattern is well formed.
