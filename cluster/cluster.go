@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"path/filepath"
 
+	"github.com/imgctl/imgctl/cluster/internal/provision"
 	"github.com/imgctl/imgctl/internal/invalid"
 	"github.com/imgctl/imgctl/internal/nodeconfig"
 	"github.com/imgctl/imgctl/internal/yamlfile"
@@ -40,6 +41,9 @@ type Cluster struct {
 	top          *layer
 	pools        map[string]*layer
 	nodes        []machine
+	digester     provision.Digester
+	// lock reads the profile's lock once.
+	lock func() (*profiles.Lock, error)
 }
 
 // Load reads a cluster file, its profile and the files that they name, and reports all faults at

@@ -176,7 +176,7 @@ func TestOverlapWithADefaultIsBlamedOnALineOfTheFile(t *testing.T) {
 
 func TestUnsupportedSettingsAreRefused(t *testing.T) {
 	for _, line := range []string{
-		"components: {etcd: {snapshots: {keep: S3CRET}}}", "state: {encryption: tpm}",
+		"state: {encryption: tpm}",
 	} {
 		_, err := loadText(t, head+line+"\n")
 		wantInvalid(t, err, ":5: ", "not supported by this release")

@@ -40,6 +40,7 @@ func (l loader) readCommon(f *file, defaults profiles.Defaults) {
 		TrustedCAs: l.trustedCAs(f.TrustedCAs),
 		SSHKeys:    l.sshKeys(f.SSHKeys),
 		Components: l.staticPods(f.Components),
+		Snapshots:  l.snapshots(f.Components.Etcd.Snapshots),
 	}
 	l.common.KubeProxy = l.kubeProxy(f.KubeProxy, l.common.CNI)
 	l.checkWord("controlPlane.bootstrap", f.ControlPlane.Bootstrap, "auto", "manual")

@@ -68,7 +68,7 @@ type components struct {
 	Scheduler         staticPod `yaml:"scheduler"`
 	Etcd              struct {
 		staticPod
-		Snapshots reserved `yaml:"snapshots"`
+		Snapshots snapshots `yaml:"snapshots" doc:"When each control plane saves a snapshot on its own disk."`
 	} `yaml:"etcd"`
 	nodeComponents
 }

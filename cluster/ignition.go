@@ -37,10 +37,7 @@ func (c *Cluster) IgnitionPointer(secrets *Secrets, s Selector, source string) (
 }
 
 func (c *Cluster) ignition(secrets *Secrets, s Selector) ([]byte, types.Ignition, error) {
-	node, err := c.Resolve(s)
-	if err == nil {
-		err = canComeUp(node)
-	}
+	node, err := c.resolveUsable(s)
 	if owner := secrets.index.Cluster; err == nil && owner != c.Name {
 		err = invalid.Errorf("%s names the cluster %s, but %s is that of %s; change the name back, or run `imgctl init` in another folder for a new cluster",
 			c.Path, c.Name, secrets.dir, owner)

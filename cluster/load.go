@@ -35,6 +35,7 @@ func load(doc *yamlfile.Document, path string, withLock bool) (*Cluster, error) 
 	c := &Cluster{Name: f.Name, Path: path, files: map[string]carried{}, bgpPasswords: map[string]bgpPassword{}, pools: map[string]*layer{}}
 	l := loader{Cluster: c, doc: doc, sources: map[string]*provision.Source{}}
 	defaults := l.profile(f.Profile)
+	c.lock = sync.OnceValues(func() (*profiles.Lock, error) { return c.Profile.ReadLock() })
 	l.catalog = sync.OnceValue(func() *profiles.Catalog {
 		if !withLock || c.Profile == nil {
 			return nil
@@ -78,7 +79,7 @@ func (l loader) profile(ref string) profiles.Defaults {
 }
 
 func (l loader) readCatalog() *profiles.Catalog {
-	lock, err := l.Profile.ReadLock()
+	lock, err := l.lock()
 	switch {
 	case err != nil:
 		l.doc.Faultf("profile", "%v", err)

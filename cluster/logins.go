@@ -112,7 +112,7 @@ func (c *Cluster) nodeSecrets(m machine, read secretReader) (nodeconfig.Secrets,
 	secrets := nodeconfig.Secrets{
 		APIVersion: nodeconfig.APIVersion, Kind: nodeconfig.SecretsKind,
 		HTTPProxy: get(http.login), HTTPSProxy: get(https.login), Registries: merged(nil, registries), Files: merged(nil, files),
-		BGPPasswords: merged(nil, passwords),
+		BGPPasswords: merged(nil, passwords), Extras: c.digester.Digests(m.butane()),
 	}
 	var all []error
 	for _, field := range sortedKeys(problems) {

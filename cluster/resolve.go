@@ -14,7 +14,7 @@ func (c *Cluster) resolve(m machine) nodeconfig.Config {
 	config := c.common
 	config.Role, config.Name, config.Pool, config.MACs = m.role, m.name, m.pool, m.macs
 	if m.role != nodeconfig.ControlPlane {
-		config.Components, config.KubeProxy.Config = nodeconfig.Components{}, nil
+		config.Components, config.KubeProxy.Config, config.Snapshots = nodeconfig.Components{}, nil, nodeconfig.Snapshots{}
 	}
 	if m.role == nodeconfig.Worker && m.name == "" {
 		config.RemoveAfter = m.layers[len(m.layers)-1].removeAfter

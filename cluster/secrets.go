@@ -140,6 +140,11 @@ func newSecrets(cluster string) ([]newFile, error) {
 	for _, file := range credentials {
 		add(file.name, file.data)
 	}
+	backupKey, err := newBackupKey()
+	if err != nil {
+		return nil, err
+	}
+	add(backupKeyFile, backupKey)
 	add(indexFile, append(indexJSON, '\n'))
 	return files, nil
 }
