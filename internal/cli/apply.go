@@ -9,19 +9,20 @@ import (
 )
 
 func newApplyCommand() *cobra.Command {
-	var f changeFlags
+	var f paceFlags
 	cmd := &cobra.Command{
 		Use:   "apply",
-		Short: "Take the cluster file's peer list to the cluster",
-		Long: "Take the cluster file's peer list or discovery to the cluster, which is how it gains control planes.\n" +
-			"It changes nothing else in this release, and lists the nodes whose settings differ from the file's.",
-		Example: "  imgctl apply --dry-run\n  imgctl apply --old-configs-withdrawn",
+		Short: "Take an edited cluster file to the running cluster",
+		Long: "Take the cluster file's settings and peer list to the cluster. Only nodes whose settings differ are touched,\n" +
+			"one control plane at a time. A node that is not healthy afterwards undoes the change, which stops the rollout.",
+		Example: "  imgctl apply --dry-run\n  imgctl apply --max-unavailable 3\n  imgctl apply --old-configs-withdrawn",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			return f.run(cmd, func(ctx context.Context, c *operate.Cluster) error { return c.Apply(ctx, f.change(cmd)) })
+			return f.run(cmd, func(ctx context.Context, c *operate.Cluster) error { return c.Apply(ctx, f.pace, f.change(cmd)) })
 		},
 	}
-	f.register(cmd)
+	f.register(cmd, restartHealthTimeout)
+	f.registerBatches(cmd)
 	f.registerAgreement(cmd, "old-configs-withdrawn", "confirm that no machine can boot a control-plane config with the old peer list, which could found a second cluster")
 	return cmd
 }

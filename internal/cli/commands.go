@@ -38,6 +38,10 @@ func newRootCommand() *cobra.Command {
 		newBootstrapCommand(),
 		newNodeCommand(),
 		newApplyCommand(),
+		newUpgradeCommand(),
+		newRollbackCommand(),
+		newCertsCommand(),
+		newEtcdCommand(),
 		newSecretsCommand(),
 	)
 	return root

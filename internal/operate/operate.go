@@ -10,6 +10,7 @@ import (
 	"net/netip"
 	"strconv"
 	"strings"
+	"sync"
 
 	"github.com/imgctl/imgctl/cluster"
 	"github.com/imgctl/imgctl/internal/invalid"
@@ -39,6 +40,9 @@ type Cluster struct {
 	operator pki.Credential
 	// oldest is the oldest generation that was not revoked when the command began.
 	oldest int
+
+	// printing is held for each line, since several nodes may change at once.
+	printing sync.Mutex
 }
 
 // Open reads the cluster file and the operator's credential. It calls no node.
@@ -95,10 +99,14 @@ func (c *Cluster) client(host string, role nodeconfig.Role) *nodeapi.Client {
 }
 
 func (c *Cluster) resultf(format string, args ...any) {
+	c.printing.Lock()
+	defer c.printing.Unlock()
 	fmt.Fprintf(c.options.Results, format+"\n", args...)
 }
 
 func (c *Cluster) notef(format string, args ...any) {
+	c.printing.Lock()
+	defer c.printing.Unlock()
 	fmt.Fprintf(c.options.Progress, format+"\n", args...)
 }
 

@@ -33,6 +33,9 @@ func (r Report) table() []byte {
 		}
 	}
 	_ = table.Flush() // A buffer takes all.
+	if behind := r.notUpgraded(); len(behind) > 0 {
+		notes = append(notes, "an upgrade or rollback is half done, as the first control plane runs another image than "+strings.Join(behind, ", ")+"; "+finishOrGoBack)
+	}
 	for _, warning := range r.Warnings {
 		notes = append(notes, "warning: "+warning)
 	}
@@ -82,6 +85,7 @@ func (r Row) notes() (notes []string) {
 		if status.LastError != status.FirstError {
 			add("last error: ", status.LastError)
 		}
+		notes = append(notes, changeNotes(*status)...)
 	}
 	return notes
 }
