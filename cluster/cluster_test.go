@@ -175,15 +175,7 @@ func TestOverlapWithADefaultIsBlamedOnALineOfTheFile(t *testing.T) {
 }
 
 func TestUnsupportedSettingsAreRefused(t *testing.T) {
-	for _, line := range []string{
-		"state: {encryption: tpm}",
-	} {
-		_, err := loadText(t, head+line+"\n")
-		wantInvalid(t, err, ":5: ", "not supported by this release")
-		if err != nil && strings.Contains(err.Error(), "S3CRET") {
-			t.Errorf("a secret in %v", err)
-		}
-	}
+	wantOneFault(t, map[string]string{"state: {encryption: tpm}": "not supported by this release"})
 }
 
 func TestProfileLiesBesideTheClusterFile(t *testing.T) {
