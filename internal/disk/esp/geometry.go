@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 
+	"github.com/imgctl/imgctl/internal/disk"
 	"github.com/imgctl/imgctl/internal/disk/sparse"
 )
 
@@ -99,21 +100,18 @@ func (g geometry) offset(cluster uint32) int64 {
 
 func (g geometry) next(cluster uint32) uint32 { return g.fat[cluster] & clusterMask }
 
-// extent is a run of clusters, in bytes.
-type extent struct{ offset, length int64 }
-
 // chain returns where the clusters of a file or directory lie.
-func (g geometry) chain(first uint32) (extents []extent, err error) {
+func (g geometry) chain(first uint32) (extents []disk.Extent, err error) {
 	for cluster, count := first, uint32(0); cluster < firstEnd; cluster, count = g.next(cluster), count+1 {
 		switch last := len(extents) - 1; {
 		case cluster < rootCluster || cluster-rootCluster >= g.clusters:
 			return nil, fmt.Errorf("the FAT is damaged: invalid cluster %d", cluster)
 		case count == g.clusters:
 			return nil, errors.New("the FAT is damaged: a cluster chain loops")
-		case last >= 0 && extents[last].offset+extents[last].length == g.offset(cluster):
-			extents[last].length += g.clusterSize
+		case last >= 0 && extents[last].End() == g.offset(cluster):
+			extents[last].Size += g.clusterSize
 		default:
-			extents = append(extents, extent{g.offset(cluster), g.clusterSize})
+			extents = append(extents, disk.Extent{Offset: g.offset(cluster), Size: g.clusterSize})
 		}
 	}
 	return extents, nil

@@ -8,6 +8,7 @@ import (
 	"path"
 	"strings"
 
+	"github.com/imgctl/imgctl/internal/disk"
 	"github.com/imgctl/imgctl/internal/disk/sparse"
 )
 
@@ -17,7 +18,7 @@ const maxDirectory = 1 << 16 * slotSize
 // Stored is a file where it lies on a volume.
 type Stored struct {
 	sparse.Sized
-	extents []extent
+	extents []disk.Extent
 }
 
 // Bytes reads the whole file.
@@ -32,8 +33,8 @@ func (s Stored) Overwrite(volume io.WriterAt, data []byte) error {
 		return fmt.Errorf("%d bytes cannot replace a file of %d in place", len(data), s.Size())
 	}
 	for _, e := range s.extents {
-		n := min(int64(len(data)), e.length)
-		if _, err := volume.WriteAt(data[:n], e.offset); err != nil {
+		n := min(int64(len(data)), e.Size)
+		if _, err := volume.WriteAt(data[:n], e.Offset); err != nil {
 			return err
 		}
 		data = data[n:]
@@ -133,12 +134,12 @@ func (r reader) follow(first uint32, limit int64) (Stored, error) {
 	extents, err := r.chain(first)
 	var size int64
 	for _, e := range extents {
-		size += e.length
+		size += e.Size
 	}
 	data, at := sparse.NewDisk(min(size, limit)), int64(0)
 	for _, e := range extents {
-		data.Place(at, io.NewSectionReader(r.volume, e.offset, e.length))
-		at += e.length
+		data.Place(at, io.NewSectionReader(r.volume, e.Offset, e.Size))
+		at += e.Size
 	}
 	return Stored{data, extents}, err
 }
