@@ -12,7 +12,9 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/coreos/ignition/v2/config/util"
 	"github.com/coreos/ignition/v2/config/v3_5/types"
+	"github.com/coreos/vcontext/report"
 	"github.com/vincent-petithory/dataurl"
 
 	"github.com/imgctl/imgctl/internal/ignition"
@@ -52,6 +54,15 @@ func unpack(t *testing.T, r types.Resource) []byte {
 	return data
 }
 
+// parseGenerated reads the version itself, since Parse translates every config to 3.5.0.
+func parseGenerated(t *testing.T, raw []byte) (types.Config, report.Report, error) {
+	t.Helper()
+	if version, _, err := util.GetConfigVersion(raw); err != nil || version.String() != "3.5.0" {
+		t.Errorf("got version %s, %v; want 3.5.0", version, err)
+	}
+	return ignition.Parse(raw)
+}
+
 // withSecrets writes a cluster file, given without its head, and other files beside fresh secrets.
 func withSecrets(t *testing.T, text string, beside ...string) string {
 	t.Helper()
@@ -69,9 +80,9 @@ func parsedIgnition(t *testing.T, file string) (types.Config, map[string]types.F
 	if err != nil {
 		t.Fatal(err)
 	}
-	config, report, err := ignition.Parse(raw)
+	config, found, err := parseGenerated(t, raw)
 	if err != nil {
-		t.Fatal(err, report)
+		t.Fatal(err, found)
 	}
 	files := map[string]types.File{}
 	for _, f := range config.Storage.Files {
@@ -86,9 +97,9 @@ func TestIgnitionDeliversWhatANodeReads(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	config, report, err := ignition.Parse(raw)
-	if err != nil || len(report.Entries) > 0 {
-		t.Fatalf("Ignition's parser: %v, %v", err, report)
+	config, found, err := parseGenerated(t, raw)
+	if err != nil || len(found.Entries) > 0 {
+		t.Fatalf("Ignition's parser: %v, %v", err, found)
 	}
 	files, modes := map[string][]byte{}, map[string]int{}
 	for _, f := range config.Storage.Files {

@@ -6,7 +6,6 @@ import (
 
 	"github.com/vincent-petithory/dataurl"
 
-	"github.com/imgctl/imgctl/internal/ignition"
 	"github.com/imgctl/imgctl/internal/nodeconfig"
 )
 
@@ -40,8 +39,8 @@ func TestButaneMergesFromTheProfileToTheNode(t *testing.T) {
 	}
 	for s, want := range map[Selector]string{anyControlPlane: "abbb", {Node: "n"}: "abcd"} {
 		raw, err := c.Ignition(secrets, s)
-		config, _, parseErr := ignition.Parse(raw)
-		if err != nil || parseErr != nil || len(config.Storage.Files) != 8 {
+		config, _, parseErr := parseGenerated(t, raw)
+		if err != nil || parseErr != nil || len(config.Storage.Files) != 9 {
 			t.Fatalf("got %s, %v, %v", raw, err, parseErr)
 		}
 		got := ""
@@ -64,7 +63,7 @@ func TestImgctlsConfigStaysOnTopOfAFetchedChild(t *testing.T) {
 	if len(children) != 3 || *children[1].Source != "https://example.com/a.ign" || *config.Ignition.Proxy.HTTPProxy != "http://p" {
 		t.Fatalf("got %+v", config)
 	}
-	if last, _, err := ignition.Parse(unpack(t, children[2])); err != nil || last.Storage.Files[0].Path != nodeconfig.Path {
+	if last, _, err := parseGenerated(t, unpack(t, children[2])); err != nil || last.Storage.Files[0].Path != nodeconfig.Path {
 		t.Errorf("got %+v, %v", last, err)
 	}
 }

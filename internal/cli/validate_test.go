@@ -84,9 +84,10 @@ func TestAConfigOverThePlatformsLimitHasAWayOut(t *testing.T) {
 			t.Errorf("%s: got %s, want %q", line, got, want)
 		}
 	}
-	pointer, _, err := ignition.Parse([]byte(expectExit(t, 0, big+" --platform aws --pointer https://example.com/a.ign")))
-	if err != nil {
-		t.Fatal(err)
+	raw := expectExit(t, 0, big+" --platform aws --pointer https://example.com/a.ign")
+	pointer, _, err := ignition.Parse([]byte(raw))
+	if err != nil || !strings.Contains(raw, `"version":"3.5.0"`) {
+		t.Fatalf("got %s, %v; want a config of version 3.5.0", raw, err)
 	}
 	replace := pointer.Ignition.Config.Replace
 	if *replace.Source != "https://example.com/a.ign" || *replace.Verification.Hash != fmt.Sprintf("sha512-%x", sha512.Sum512([]byte(full))) ||

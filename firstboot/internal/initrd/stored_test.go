@@ -115,6 +115,9 @@ func TestResolvedConfigStandsAlone(t *testing.T) {
 	if err != nil || len(report.Entries) > 0 || len(config.Ignition.Config.Merge) > 0 || config.Ignition.Proxy.HTTPProxy == nil || len(config.Storage.Luks) != 1 || resolved.Node.Cluster != "a" {
 		t.Errorf("error %v, report %s, config %s", err, report, resolved.Ignition)
 	}
+	if !strings.Contains(string(resolved.Ignition), `"version":"3.5.0"`) {
+		t.Errorf("got %s, want version 3.5.0", resolved.Ignition)
+	}
 	resolved, err = stage.Resolve(t.Context(), []byte(cached(t, withNode("3.6.0-experimental", source, `,"mode":2541`))))
 	var kept latest.Config
 	installtest.Must(t, errors.Join(err, json.Unmarshal(resolved.Ignition, &kept)))
