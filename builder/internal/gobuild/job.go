@@ -33,19 +33,21 @@ func ComponentJob(name string, component recipe.Component, pin profiles.Componen
 	for variable, pattern := range component.Stamps {
 		stamps[variable] = recipe.Expand(pattern, pin.Version, "")
 	}
+	workspace, _ := workspaceOf(component, pin.GoMod, pin.GoSum)
 	return Job{
 		Name: name, Version: pin.Version, CGO: component.CGO,
-		workspace: workspaceOf(component, pin.GoMod, pin.GoSum), packages: packages(component), flags: buildFlags(component.Tags, stamps),
+		workspace: workspace, packages: packages(component), flags: buildFlags(component.Tags, stamps),
 		module: component.Module, files: component.Files, omit: component.Omit,
 	}
 }
 
-func workspaceOf(component recipe.Component, goMod, goSum []string) map[string][]byte {
-	files, replacements := standInFiles(component)
+// workspaceOf also returns the lines that it adds to goMod.
+func workspaceOf(component recipe.Component, goMod, goSum []string) (files map[string][]byte, replacements []string) {
+	files, replacements = standInFiles(component)
 	files["go.mod"] = []byte(strings.Join(slices.Concat(goMod, replacements), "\n") + "\n")
 	files["go.sum"] = []byte(strings.Join(goSum, "\n") + "\n")
 	files["main.go"] = component.MainSource
-	return files
+	return files, replacements
 }
 
 // SourceJob compiles the program in cmd/<name> of the module in source.

@@ -63,7 +63,8 @@ func (t *Toolchain) Settle(ctx context.Context, name string, component recipe.Co
 			}
 			goMod = []string{string(start)}
 		}
-		if err := writeFiles(dir, workspaceOf(component, goMod, nil)); err != nil {
+		workspace, replacements := workspaceOf(component, goMod, nil)
+		if err := writeFiles(dir, workspace); err != nil {
 			return err
 		}
 		if err := t.trimMain(ctx, dir, component.Module, component.Omit); err != nil {
@@ -79,7 +80,6 @@ func (t *Toolchain) Settle(ctx context.Context, name string, component recipe.Co
 		}
 		var modErr, sumErr, importsErr error
 		pin.GoMod, modErr = readLines(filepath.Join(dir, "go.mod"))
-		_, replacements := standInFiles(component)
 		pin.GoMod = slices.DeleteFunc(pin.GoMod, func(line string) bool { return slices.Contains(replacements, line) })
 		pin.GoSum, sumErr = readLines(filepath.Join(dir, "go.sum"))
 		pin.Imports, importsErr = Imports(component)
