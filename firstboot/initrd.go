@@ -10,6 +10,7 @@ import (
 	"github.com/imgctl/imgctl/firstboot/internal/host"
 	"github.com/imgctl/imgctl/firstboot/internal/initrd"
 	"github.com/imgctl/imgctl/firstboot/internal/sequence"
+	"github.com/imgctl/imgctl/firstboot/internal/slots"
 )
 
 // Initrd sets up the state partition and, on first boot, runs Ignition. It partitions the boot
@@ -27,6 +28,19 @@ func Initrd(ctx context.Context, logs io.Writer) error {
 		if sequence.Sleep(ctx, sequence.RemindEvery) != nil {
 			break
 		}
+		rebootIfTwoSlots(ctx, say)
 	}
 	return err
+}
+
+// rebootIfTwoSlots ends what may be a trial, whose next boot is the other slot's.
+func rebootIfTwoSlots(ctx context.Context, say func(string)) {
+	run := host.Linux{}.Run
+	if disk, err := slots.Open(machineRoot, run); err != nil || !disk.HasTwo() {
+		return
+	}
+	say("rebooting, into the other slot if this was a trial")
+	if _, err := run(ctx, "systemctl", "reboot", "--force"); err != nil {
+		say("cannot reboot: " + err.Error())
+	}
 }

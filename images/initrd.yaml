@@ -5,7 +5,7 @@ keep:
   - /etc/{group,login.defs,mke2fs.conf,nsswitch.conf,passwd,resolv.conf}
   - /etc/ssl/certs/ca-certificates.crt
   - /usr/lib/os-release
-  - /usr/bin/{firstbootd,journalctl,kmod,mount,partx,sh,systemctl,systemd-repart,systemd-tmpfiles,udevadm,umount}
+  - /usr/bin/{firstbootd,journalctl,kmod,mount,partx,sh,sleep,systemctl,systemd-repart,systemd-tmpfiles,udevadm,umount}
   - /usr/sbin/{cryptsetup,e2fsck,mdadm,mkfs.ext4,mkfs.fat,mkswap,modprobe,resize2fs,sgdisk,wipefs}
   - /usr/sbin/{groupadd,groupdel,useradd,userdel,usermod}
   - /usr/lib/systemd/systemd{,-executor,-journald,-modules-load,-shutdown,-sysctl,-udevd,-veritysetup}

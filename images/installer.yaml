@@ -18,5 +18,9 @@ modules:
   - kernel/drivers/hid/hid-{generic,hyperv,apple,belkin,cherry,chicony,lenovo,logitech,logitech-dj,logitech-hidpp,microsoft}.ko*
   - kernel/drivers/input/serio/hyperv-keyboard.ko*
 
+# An installer has no other slot to reboot into.
+links:
+  /usr/lib/systemd/system/emergency.service: /dev/null
+
 # The profile's follow these.
 kernelArgs: [console=tty0, "console=ttyS0,115200", quiet, systemd.show_status=error, panic=10]
