@@ -34,6 +34,9 @@ func (a *assembly) makeBootFiles(ctx context.Context, _ *progress.Step) error {
 	a.disk.Stub, errs[0] = boot.ReadFile(bootLoaderDir + "linuxx64.efi.stub")
 	a.disk.Loader, errs[1] = boot.ReadFile(bootLoaderDir + "systemd-bootx64.efi")
 	a.disk.OSRelease, errs[2] = a.root.Files.ReadFile("/usr/lib/os-release")
+	// systemd-boot sorts by version before name. With one version for all, the generation decides,
+	// even between releases of Debian.
+	a.disk.OSRelease = slices.Concat(a.disk.OSRelease, []byte("IMAGE_VERSION=1\n"))
 	a.disk.BIOS, errs[3] = a.grub().Disk(ctx)
 	return errors.Join(errs[:]...)
 }
