@@ -15,10 +15,10 @@ type (
 	Verification = diskimage.Report
 )
 
-// Inspect describes a raw or qcow2 image. It reads only headers; Verify reads the rest.
+// Inspect describes a raw, qcow2 or update file. It reads only headers; Verify reads the rest.
 func Inspect(path string) (ImageInfo, error) { return diskimage.Inspect(path) }
 
-// Verify checks a raw or qcow2 image against the digests that it carries, and against a SHA256SUMS
+// Verify checks such a file against the digests that it carries, and against a SHA256SUMS
 // beside it that lists it. Any damage is an error.
 func Verify(ctx context.Context, path string) (Verification, error) {
 	return diskimage.Verify(ctx, path)

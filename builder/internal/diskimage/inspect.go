@@ -44,6 +44,9 @@ func Inspect(path string) (Info, error) {
 		return Info{}, err
 	}
 	defer im.close()
+	if im.update != nil {
+		return im.describeUpdate()
+	}
 	info, _, err := im.describe()
 	if err != nil {
 		return Info{}, im.damaged(err)

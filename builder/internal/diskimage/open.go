@@ -8,6 +8,7 @@ import (
 
 	"github.com/imgctl/imgctl/internal/disk"
 	"github.com/imgctl/imgctl/internal/disk/bootdisk"
+	"github.com/imgctl/imgctl/internal/disk/delta"
 	"github.com/imgctl/imgctl/internal/disk/qcow2"
 	"github.com/imgctl/imgctl/internal/disk/sparse"
 	"github.com/imgctl/imgctl/internal/invalid"
@@ -40,6 +41,8 @@ type image struct {
 	sectorSize int
 	size       int64 // that the partition table was made for; the disk may have been enlarged since
 	partitions []Partition
+	// update is set for an update file, which has no table.
+	update *delta.Image
 }
 
 func open(path string) (*image, error) {
@@ -58,6 +61,8 @@ func open(path string) (*image, error) {
 	im := &image{file: f}
 	if im.src, im.format, err = qcow2.Open(f); err != nil {
 		err = im.damaged(err)
+	} else if isUpdate, updateErr := im.readUpdate(); isUpdate {
+		err = updateErr
 	} else {
 		err = im.readTable()
 	}

@@ -30,6 +30,9 @@ func Verify(ctx context.Context, path string) (Report, error) {
 		return Report{}, err
 	}
 	defer im.close()
+	if im.update != nil {
+		return im.verifyUpdate(ctx)
+	}
 	if len(im.partitions) > imagePartitions {
 		return Report{}, invalid.Errorf("%s has been booted, which adds partitions and changes the EFI system partition; "+
 			"verify a copy that has never been", path)
