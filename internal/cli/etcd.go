@@ -40,7 +40,7 @@ func newSnapshotCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "snapshot -o FILE",
 		Short:   "Write an encrypted backup of etcd and the cluster's keys",
-		Long:    "Write a backup of etcd and the cluster's keys to a new file. It is encrypted with a key in secrets/, which the first backup makes.",
+		Long:    "Write a backup of etcd and the cluster's keys to a new file. It is encrypted with the key in secrets/backup.key.",
 		Example: "  imgctl etcd snapshot -o lab.backup\n  imgctl etcd snapshot -o lab.backup --saved latest --node cp2",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {

@@ -39,6 +39,7 @@ type fakeMachine struct {
 	bundle   []byte
 	// asked runs after each call for the status.
 	asked func()
+	fakeChanges
 }
 
 // blank starts a machine that has joined nothing.
@@ -129,6 +130,9 @@ func (m *fakeMachine) answer(w http.ResponseWriter, path string, body []byte) {
 		_ = encoder.Encode(nodeapi.Error{Code: nodeapi.CodeNotReady, Message: "cannot use Kubernetes"})
 		return
 	}
+	if m.answerDayTwo(w, path, body) {
+		return
+	}
 	switch path {
 	case nodeapi.StatusPath:
 		_ = encoder.Encode(m.status)
@@ -138,6 +142,9 @@ func (m *fakeMachine) answer(w http.ResponseWriter, path string, body []byte) {
 		_ = encoder.Encode(m.status)
 	case nodeapi.NodesPath:
 		_ = encoder.Encode(s.nodes())
+		if s.listed != nil {
+			s.listed()
+		}
 	case nodeapi.AdminCertificatePath:
 		_ = encoder.Encode(nodeapi.Certificate{Cluster: "lab", Endpoint: m.endpoint, Port: 6443})
 	case nodeapi.LogsPath:
@@ -196,7 +203,7 @@ func (s *fakeSite) generationOf(pair *nodeapi.KeyPair, role pki.Role) int {
 func (s *fakeSite) nodes() nodeapi.Nodes {
 	list := nodeapi.Nodes{Record: s.record, Stale: s.stale}
 	for _, m := range s.machines {
-		node := nodeapi.Node{Name: m.name, Role: string(m.role), MachineID: m.id, Addresses: []netip.Addr{m.addr}, Kubernetes: "Ready", Status: &m.status}
+		node := nodeapi.Node{Name: m.name, Role: string(m.role), Pool: m.status.Pool, MachineID: m.id, Addresses: []netip.Addr{m.addr}, Kubernetes: "Ready", Status: &m.status}
 		if m.off || m.hung {
 			node.Kubernetes, node.Status, node.Unreachable = "Unknown", nil, "no route to host"
 		}

@@ -38,6 +38,7 @@ type fakeSite struct {
 	refuse string
 	// mute has orders carried out, and their answers lost.
 	mute bool
+	fakeLedger
 }
 
 func newFakeSite(t *testing.T, settings string) *fakeSite {

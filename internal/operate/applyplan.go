@@ -60,11 +60,9 @@ func (r *rollout) planApply(ctx context.Context, withTurn bool) (plan applyPlan,
 		}
 		plan.nodes = append(plan.nodes, node)
 	}
-	outcome, err := r.publishCurrent(ctx, plan, true)
-	if nodeapi.CodeOf(err) == nodeapi.CodeNotFound {
+	if plan.unpublished, err = r.isUnpublished(ctx, plan); nodeapi.CodeOf(err) == nodeapi.CodeNotFound {
 		return plan, nil // The control plane's release lacks the call, which its own line reports.
 	}
-	plan.unpublished = len(outcome.Actions) > 0
 	return plan, err
 }
 

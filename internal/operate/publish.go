@@ -38,6 +38,20 @@ func (r *rollout) publishCurrent(ctx context.Context, plan applyPlan, dryRun boo
 	})
 }
 
+// isUnpublished also has the settings themselves compared, since a revision leaves out the passwords.
+func (r *rollout) isUnpublished(ctx context.Context, plan applyPlan) (bool, error) {
+	outcome, err := r.publishCurrent(ctx, plan, true)
+	for _, settings := range plan.offered {
+		if err != nil || len(outcome.Actions) > 0 {
+			break
+		}
+		outcome, err = r.tell(ctx, func(ctx context.Context, client *nodeapi.Client) (nodeapi.Outcome, error) {
+			return client.Publish(ctx, nodeapi.PublishOrder{Settings: &settings, DryRun: true})
+		})
+	}
+	return len(outcome.Actions) > 0, err
+}
+
 func marksOf(config nodeconfig.Config) nodeapi.Marks {
 	return nodeapi.Marks{Labels: config.Labels, Taints: manifests.NodeTaints(config)}
 }

@@ -136,7 +136,7 @@ func (r *rollout) throughAny(ctx context.Context, via []machine, call clusterCal
 // tell makes a call through any control plane, and shows its warnings.
 func (r *rollout) tell(ctx context.Context, call clusterCall) (nodeapi.Outcome, error) {
 	via := slices.Clone(r.seen.members)
-	for _, n := range controlPlanes(answering(r.nodes)) {
+	for _, n := range answering(controlPlanes(r.nodes)) {
 		if !slices.ContainsFunc(via, func(m machine) bool { return m.host == n.host }) {
 			via = append(via, n.machine)
 		}

@@ -43,7 +43,7 @@ func openUpdate(ctx context.Context, path string) (u update, err error) {
 	}
 	if err != nil {
 		_ = u.file.Close()
-		return u, invalid.Errorf("%s is not a sound update: %w; %s", path, err, makeUpdate)
+		return u, fmt.Errorf("%s: %w", path, err)
 	}
 	u.slot = nodeapi.SlotOf(u.image.RootHash.String(), u.image.Image)
 	return u, nil
