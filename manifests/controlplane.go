@@ -3,6 +3,8 @@ package manifests
 import (
 	"cmp"
 	"maps"
+	"net"
+	"net/netip"
 	"slices"
 	"strconv"
 	"strings"
@@ -89,6 +91,21 @@ func controllerManagerFlags(config nodeconfig.Config) flags {
 
 func schedulerFlags(config nodeconfig.Config) flags {
 	return leaderDefaults().with(config.Components.Scheduler.Flags)
+}
+
+// HealthURLs returns where a control plane's controller manager and scheduler answer health checks.
+func HealthURLs(config nodeconfig.Config) map[string]string {
+	if config.Role == nodeconfig.Worker {
+		return nil
+	}
+	url := func(own flags, port string) string {
+		host, err := netip.ParseAddr(own.value("bind-address"))
+		if err != nil || host.IsUnspecified() {
+			host = netip.AddrFrom4([4]byte{127, 0, 0, 1})
+		}
+		return "https://" + net.JoinHostPort(host.String(), cmp.Or(own.value("secure-port"), port)) + "/healthz"
+	}
+	return map[string]string{"kube-controller-manager": url(controllerManagerFlags(config), "10257"), "kube-scheduler": url(schedulerFlags(config), "10259")}
 }
 
 func etcdFlags(config nodeconfig.Config) flags {

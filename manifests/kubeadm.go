@@ -61,6 +61,24 @@ func initFiles(n Node) ([]File, error) {
 	return append(ownFile, sharedFile...), errors.Join(ownErr, sharedErr)
 }
 
+// WorkerKubeletConfig returns the input with which `kubeadm init phase kubelet-start` writes a worker's
+// kubelet files anew, without the API.
+func WorkerKubeletConfig(n Node) (File, error) {
+	// Only `kubeadm join` passes the taints on, and the kubelet needs them should its Node be deleted.
+	var taints []string
+	for _, t := range n.Config.Taints {
+		taints = append(taints, strings.TrimSuffix(t.Key+"="+t.Value, "=")+":"+t.Effect)
+	}
+	if kubelet := &n.Config.Components.Kubelet; len(taints) > 0 {
+		kubelet.Args = flags{"register-with-taints": {strings.Join(taints, ",")}}.with(nodeconfig.Flags{Args: kubelet.Args})
+	}
+	files, err := initFiles(n)
+	if err != nil {
+		return File{}, err
+	}
+	return files[0], nil
+}
+
 func joinFiles(n Node) ([]File, error) {
 	node, err := registration(n)
 	if err != nil {
@@ -108,7 +126,7 @@ func clusterConfig(config nodeconfig.Config, image imagemeta.Image) clusterConfi
 			DNSDomain:     network.DNSDomain,
 		},
 		APIServer: component{
-			CertSANs:     apiServerNames(config.ControlPlane),
+			CertSANs:     APIServerNames(config.ControlPlane),
 			ExtraArgs:    apiServerFlags(config).args(escapeForPod),
 			ExtraVolumes: apiServerMounts(config),
 		},
@@ -120,8 +138,8 @@ func clusterConfig(config nodeconfig.Config, image imagemeta.Image) clusterConfi
 	}
 }
 
-// apiServerNames returns what nodes and tools may dial any API server by.
-func apiServerNames(settings nodeconfig.ControlPlaneSettings) []string {
+// APIServerNames returns what nodes and tools may dial any API server by.
+func APIServerNames(settings nodeconfig.ControlPlaneSettings) []string {
 	names := append([]string{"127.0.0.1", "::1", "localhost"}, settings.ExtraSANs...)
 	for _, name := range append([]string{settings.Discovery.DNS}, settings.Peers...) {
 		if _, err := netip.ParseAddr(name); err != nil && name != "" {

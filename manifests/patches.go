@@ -66,7 +66,25 @@ func (p staticPod) patch(n Node) podPatch {
 	if p.name == "etcd" {
 		spec.mount(fileMounts(p.Files)...)
 	}
-	return podPatch{Spec: spec}
+	return podPatch{Metadata: objectMeta{Annotations: p.mountedDigest(n)}, Spec: spec}
+}
+
+// mountedDigest makes the pod's manifest change with the files that it mounts, which restarts it.
+func (p staticPod) mountedDigest(n Node) map[string]string {
+	var contents [][]byte
+	for _, path := range p.Files {
+		contents = append(contents, n.Secrets.Files[path])
+	}
+	// These two mount the host's CA bundle.
+	if p.name == "kube-apiserver" || p.name == "kube-controller-manager" {
+		for _, ca := range n.Config.TrustedCAs {
+			contents = append(contents, []byte(ca))
+		}
+	}
+	if len(contents) == 0 {
+		return nil
+	}
+	return map[string]string{"imgctl/files": digest(contents)}
 }
 
 // requests lowers a default to the user's limit, since a pod that asks for more never starts.

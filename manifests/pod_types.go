@@ -9,7 +9,8 @@ import (
 // These are the fields of a pod that we write or patch. k8s.io/api would make firstbootd much larger.
 
 type podPatch struct {
-	Spec podSpec `json:"spec"`
+	Metadata objectMeta `json:"metadata,omitzero"`
+	Spec     podSpec    `json:"spec"`
 }
 
 type podSpec struct {

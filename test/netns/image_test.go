@@ -30,7 +30,8 @@ import (
 var callNames = map[string][]string{
 	"firstbootd": nil,
 	"etcd":       nil,
-	"kubernetes": {"kubeadm", "kube-apiserver", "kube-controller-manager"},
+	"kubernetes": {"kubeadm", "kube-apiserver", "kube-controller-manager", "kube-scheduler"},
+	"etcdutl":    nil,
 	"standin":    {"systemctl", "journalctl", "ctr", "crictl", "helm", "kubelet", "losetup", "mount", "cp"},
 }
 
@@ -54,6 +55,7 @@ func newUsr(t testing.TB, ahead time.Duration) usr {
 	must(t, err)
 	writeFile(t, filepath.Join(root, imagemeta.ImagePath), description, 0o644)
 
+	writeFile(t, filepath.Join(root, imagemeta.CABundlePath), nil, 0o644)
 	for name, links := range callNames {
 		code := readFile(t, program(name))
 		if ahead != 0 {
@@ -102,6 +104,7 @@ func shiftClock(t testing.TB, code []byte, ahead time.Duration) {
 func ignite(t testing.TB, root, ignition string) {
 	var config types.Config
 	must(t, json.Unmarshal([]byte(ignition), &config))
+	writeFile(t, filepath.Join(root, "etc/passwd"), []byte("root:x:0:0::/root:/bin/sh\n"), 0o644)
 	for _, file := range config.Storage.Files {
 		source, err := dataurl.DecodeString(*file.Contents.Source)
 		must(t, err)

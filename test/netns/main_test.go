@@ -65,7 +65,7 @@ func makePrograms() (err error) {
 	if err := errors.Join(profileErr, builderErr); err != nil {
 		return err
 	}
-	for _, name := range []string{"kubernetes", "etcd"} {
+	for _, name := range []string{"kubernetes", "etcd", "etcdutl"} {
 		path, err := b.Program(context.Background(), profile, name, name)
 		if err != nil {
 			return err

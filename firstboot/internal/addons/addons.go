@@ -1,13 +1,15 @@
-// Package addons installs add-ons in a cluster, each once. The cluster holds the record of that, so a
-// control plane that comes later, with an older config, brings nothing back.
+// Package addons installs add-ons in a cluster, each once, and updates them on an order. The cluster holds
+// the record of that, so a control plane that comes later, with an older config, brings nothing back.
 package addons
 
 import (
+	"cmp"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"strconv"
+	"strings"
 
 	"github.com/imgctl/imgctl/firstboot/internal/host"
 	"github.com/imgctl/imgctl/firstboot/internal/kube"
@@ -26,6 +28,8 @@ type Installer struct {
 	// Await polls until check names nothing to wait for, or gives up.
 	Await  func(ctx context.Context, check func() (waitingFor string)) error
 	Detail func(string)
+	// Digest tells whether an add-on has changed, and gives away none of its secrets.
+	Digest func(manifests.Addon) string
 }
 
 // record is a ConfigMap.
@@ -38,26 +42,36 @@ type record struct {
 		InstalledBy string `json:"installedBy"`
 		// Managed turns false when the add-on is left to another tool, and never back.
 		Managed string `json:"managed"`
+		Digest  string `json:"digest,omitempty"`
+		// Release is the namespace of its Helm release, if it has one. Objects has the path of each other object on a line.
+		Release string `json:"release,omitempty"`
+		Objects string `json:"objects,omitempty"`
 	} `json:"data"`
 }
 
-func recordName(addon string) string { return "imgctl-addon-" + addon }
+const (
+	recordsPath  = "/api/v1/namespaces/kube-system/configmaps"
+	recordPrefix = "imgctl-addon-"
+)
+
+func recordName(addon string) string { return recordPrefix + addon }
 
 func recordPath(addon string) string {
-	return "/api/v1/namespaces/kube-system/configmaps/" + recordName(addon)
+	return recordsPath + "/" + recordName(addon)
 }
 
-func (i Installer) installedBy(ctx context.Context, addon string) (string, error) {
+// load returns an empty record if there is none.
+func (i Installer) load(ctx context.Context, addon string) (record, error) {
 	found, err := kube.Get[record](ctx, i.API, recordPath(addon))
 	if errors.Is(err, kube.ErrNotFound) {
-		return "", nil
+		return found, nil
 	}
-	return found.Data.InstalledBy, err
+	return found, err
 }
 
-func (i Installer) save(ctx context.Context, addon, installedBy string, managed bool) error {
-	r := record{APIVersion: "v1", Kind: "ConfigMap", Metadata: kube.Metadata{Name: recordName(addon)}}
-	r.Data.Version, r.Data.InstalledBy, r.Data.Managed = nodeconfig.APIVersion, installedBy, strconv.FormatBool(managed)
+func (i Installer) save(ctx context.Context, addon string, r record, managed bool) error {
+	r.APIVersion, r.Kind, r.Metadata = "v1", "ConfigMap", kube.Metadata{Name: recordName(addon)}
+	r.Data.Version, r.Data.InstalledBy, r.Data.Managed = nodeconfig.APIVersion, cmp.Or(r.Data.InstalledBy, i.Node), strconv.FormatBool(managed)
 	data, err := json.Marshal(r)
 	if err != nil {
 		return err
@@ -67,22 +81,30 @@ func (i Installer) save(ctx context.Context, addon, installedBy string, managed 
 
 // Install installs an add-on unless the cluster has had it. The caller sees to it that nobody else does.
 func (i Installer) Install(ctx context.Context, addon manifests.Addon) error {
-	if by, err := i.installedBy(ctx, addon.Name); err != nil || by != "" {
+	if found, err := i.load(ctx, addon.Name); err != nil || found.Data.InstalledBy != "" {
 		return err
 	}
-	if addon.Chart != "" {
-		if err := i.installChart(ctx, addon); err != nil {
-			return err
-		}
-	}
-	objects, err := i.objects(ctx, addon)
-	if err == nil {
-		err = i.applyAll(ctx, objects)
-	}
+	r, err := i.put(ctx, addon, false)
 	if err != nil {
 		return err
 	}
-	return i.save(ctx, addon.Name, i.Node, true)
+	return i.save(ctx, addon.Name, r, true)
+}
+
+// put brings an add-on's objects into the cluster, and returns its record.
+func (i Installer) put(ctx context.Context, addon manifests.Addon, upgrade bool) (r record, err error) {
+	if addon.Chart != "" {
+		if r.Data.Release, err = addon.Namespace, i.installChart(ctx, addon, upgrade); err != nil {
+			return r, err
+		}
+	}
+	objects, err := i.objects(ctx, addon)
+	if err != nil {
+		return r, err
+	}
+	paths, err := i.applyAll(ctx, objects)
+	r.Data.Digest, r.Data.Objects = i.Digest(addon), strings.Join(paths, "\n")
+	return r, err
 }
 
 // InstallInTurn installs add-ons while no other control plane does.
@@ -102,9 +124,9 @@ func (i Installer) InstallInTurn(ctx context.Context, all []manifests.Addon) err
 
 // HandOver records that an installed add-on is another tool's from now on.
 func (i Installer) HandOver(ctx context.Context, addon string) error {
-	by, err := i.installedBy(ctx, addon)
-	if err != nil || by == "" {
+	found, err := i.load(ctx, addon)
+	if err != nil || found.Data.InstalledBy == "" {
 		return err
 	}
-	return i.save(ctx, addon, by, false)
+	return i.save(ctx, addon, found, false)
 }

@@ -45,15 +45,17 @@ func (i Installer) objects(ctx context.Context, addon manifests.Addon) (all []ku
 
 // applyAll goes on past an object that fails, and tries it again: a later one may bring its CRD,
 // or start its webhook.
-func (i Installer) applyAll(ctx context.Context, pending []kubeobjects.Object) error {
+func (i Installer) applyAll(ctx context.Context, pending []kubeobjects.Object) (paths []string, err error) {
 	if len(pending) == 0 {
-		return nil
+		return nil, nil
 	}
 	i.Detail(fmt.Sprintf("applying %d objects", len(pending)))
-	return i.Await(ctx, func() (waitingFor string) {
+	err = i.Await(ctx, func() (waitingFor string) {
 		served, left := discovery{}, pending[:0]
 		for _, object := range pending {
-			if err := i.apply(ctx, served, object); err != nil {
+			if applied, err := i.apply(ctx, served, object); err == nil {
+				paths = append(paths, applied)
+			} else {
 				waitingFor, left = cmp.Or(waitingFor, fmt.Sprintf("%s to be accepted: %v", object, err)), append(left, object)
 			}
 		}
@@ -62,6 +64,7 @@ func (i Installer) applyAll(ctx context.Context, pending []kubeobjects.Object) e
 		}
 		return waitingFor
 	})
+	return paths, err
 }
 
 type resource struct {
@@ -72,7 +75,8 @@ type resource struct {
 // discovery holds the resources of each apiVersion that has been asked for.
 type discovery map[string][]resource
 
-func (i Installer) apply(ctx context.Context, served discovery, object kubeobjects.Object) error {
+// apply returns the object's path.
+func (i Installer) apply(ctx context.Context, served discovery, object kubeobjects.Object) (string, error) {
 	base := "/apis/" + object.APIVersion
 	if !strings.Contains(object.APIVersion, "/") {
 		base = "/api/" + object.APIVersion
@@ -80,7 +84,7 @@ func (i Installer) apply(ctx context.Context, served discovery, object kubeobjec
 	if _, asked := served[base]; !asked {
 		list, err := kube.Get[struct{ Resources []resource }](ctx, i.API, base)
 		if err != nil && !errors.Is(err, kube.ErrNotFound) {
-			return err
+			return "", err
 		}
 		served[base] = list.Resources
 	}
@@ -91,9 +95,10 @@ func (i Installer) apply(ctx context.Context, served discovery, object kubeobjec
 		if r.Namespaced {
 			base += "/namespaces/" + url.PathEscape(cmp.Or(object.Metadata.Namespace, "default"))
 		}
-		return explain(object, i.API.Apply(ctx, path.Join(base, r.Name)+"/"+url.PathEscape(object.Metadata.Name), object.JSON))
+		target := path.Join(base, r.Name) + "/" + url.PathEscape(object.Metadata.Name)
+		return target, explain(object, i.API.Apply(ctx, target, object.JSON))
 	}
-	return fmt.Errorf("the cluster has no CRD or API for that kind in %s yet", object.APIVersion)
+	return "", fmt.Errorf("the cluster has no CRD or API for that kind in %s yet", object.APIVersion)
 }
 
 func explain(object kubeobjects.Object, err error) error {

@@ -9,17 +9,21 @@ import (
 	"github.com/imgctl/imgctl/manifests"
 )
 
-func (i Installer) installChart(ctx context.Context, addon manifests.Addon) error {
+func (i Installer) installChart(ctx context.Context, addon manifests.Addon, upgrade bool) error {
 	// Helm records a release in one Secret for each revision.
 	records := "/api/v1/namespaces/" + addon.Namespace + "/secrets?labelSelector=" + url.QueryEscape("owner=helm,name="+addon.Name)
 	revisions, err := kube.Get[kube.List[kube.Object]](ctx, i.API, records)
 	if err != nil {
 		return err
 	}
+	verb := "install"
 	if slices.ContainsFunc(revisions.Items, func(o kube.Object) bool { return o.Metadata.Labels["status"] == "deployed" }) {
-		return nil
+		if !upgrade {
+			return nil
+		}
+		verb, records = "upgrade", records+url.QueryEscape(",status in (pending-upgrade,pending-rollback)")
 	}
-	i.Detail("helm install")
+	i.Detail("helm " + verb)
 	// Helm will not touch a release that is pending. Without the record, it adopts the objects
 	// that the earlier attempt made, since they carry the release's name.
 	if len(revisions.Items) > 0 {
@@ -27,11 +31,17 @@ func (i Installer) installChart(ctx context.Context, addon manifests.Addon) erro
 			return err
 		}
 	}
-	args := []string{"install", addon.Name, addon.Chart, "--namespace", addon.Namespace, "--create-namespace", "--kubeconfig", i.Kubeconfig}
+	args := []string{verb, addon.Name, addon.Chart, "--namespace", addon.Namespace, "--create-namespace", "--kubeconfig", i.Kubeconfig}
 	if addon.BaseValues != "" {
 		args = append(args, "--values", addon.BaseValues)
 	}
 	// The API server validates too, and its schema is megabytes to fetch and parse.
 	_, err = i.Run(ctx, "helm", append(args, "--values", addon.ValuesPath, "--disable-openapi-validation")...)
+	return err
+}
+
+func (i Installer) uninstallChart(ctx context.Context, name, namespace string) error {
+	i.Detail("helm uninstall")
+	_, err := i.Run(ctx, "helm", "uninstall", name, "--namespace", namespace, "--ignore-not-found", "--kubeconfig", i.Kubeconfig)
 	return err
 }

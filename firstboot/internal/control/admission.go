@@ -42,10 +42,10 @@ func (c session) admission(a applicant) (nodeapi.Admission, error) {
 	return admission, err
 }
 
-func (c session) sharedKeys() (map[string][]byte, error) {
+func (s *Service) sharedKeys() (map[string][]byte, error) {
 	keys := map[string][]byte{}
 	for _, path := range SharedKeyPaths {
-		data, err := c.node.Root.ReadFile(path)
+		data, err := s.node.Root.ReadFile(path)
 		if err != nil {
 			return nil, lostKey(err)
 		}

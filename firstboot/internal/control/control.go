@@ -27,10 +27,12 @@ const readTimeout = 10 * time.Second
 
 // Options is what a Service needs of its node.
 type Options struct {
-	Root       host.Root
-	Store      *state.Store
-	Config     nodeconfig.Config
-	Image      imagemeta.Image
+	Root   host.Root
+	Store  *state.Store
+	Config nodeconfig.Config
+	Image  imagemeta.Image
+	// RootHash is that of Image, if the machine has slots.
+	RootHash   string
 	Credential func() pki.Credential
 	// Oldest returns the oldest generation that is not revoked.
 	Oldest func() int
@@ -89,10 +91,12 @@ type session struct {
 	cluster state.Cluster
 }
 
+var errNoMember = nodeapi.Errorf(nodeapi.CodeNotReady, "this node is not a member of a cluster yet; wait, or ask another control plane")
+
 func (s *Service) open() (session, error) {
 	cluster := s.node.Store.Get().Cluster
 	if cluster == nil {
-		return session{}, nodeapi.Errorf(nodeapi.CodeNotReady, "this node is not a member of a cluster yet; wait, or ask another control plane")
+		return session{}, errNoMember
 	}
 	api, err := s.node.API()
 	if err != nil {

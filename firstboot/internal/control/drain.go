@@ -38,25 +38,78 @@ func (c session) drain(ctx context.Context, r *removal) error {
 	if r.DryRun {
 		return nil
 	}
-	for deadline := time.Now().Add(r.Drain); len(tenants) > 0; {
+	left, err := c.evictAll(ctx, r.Name, tenants, r.Drain)
+	if left != "" {
+		return nodeapi.Errorf(nodeapi.CodeConflict, "nothing was removed, as %s still has pods after %s: %s; it stays cordoned, so give the order again, or undo that with `kubectl uncordon %[1]s`",
+			r.Name, r.Drain, left)
+	}
+	return err
+}
+
+// Drain empties a node that is about to reboot, or lets pods back on it.
+func (s *Service) Drain(ctx context.Context, order nodeapi.DrainOrder) (nodeapi.Outcome, error) {
+	return serve(s, func(c session) (outcome nodeapi.Outcome, err error) {
+		switch {
+		case !isName(order.Name):
+			return outcome, c.unknownName(ctx, order.Name)
+		case order.Undo:
+			return outcome, untilUncontested(func() error { return c.api.Uncordon(ctx, order.Name) })
+		}
+		return c.drainForReboot(ctx, order)
+	})
+}
+
+func (c session) drainForReboot(ctx context.Context, order nodeapi.DrainOrder) (outcome nodeapi.Outcome, err error) {
+	elsewhere := false
+	err = kube.Each(ctx, c.api, kube.NodesPath, func(node kube.Node) {
+		elsewhere = elsewhere || node.Metadata.Name != order.Name && node.TakesPods()
+	})
+	// No disruption budget could ever be met.
+	if err != nil || !elsewhere {
+		outcome.Warnings = []string{"no other node takes pods, so those of " + order.Name + " stay, and are down while it reboots"}
+		return outcome, err
+	}
+	if err := untilUncontested(func() error { return c.api.CordonForAWhile(ctx, order.Name) }); err != nil {
+		return outcome, err
+	}
+	tenants, err := c.api.Tenants(ctx, order.Name)
+	if err != nil {
+		return outcome, err
+	}
+	tenants = slices.DeleteFunc(tenants, func(pod kube.Tenant) bool {
+		if pod.Bare {
+			outcome.Warnings = append(outcome.Warnings, fmt.Sprintf("nothing would replace the pod %s, so it stays through the reboot", pod))
+		}
+		return pod.Bare
+	})
+	outcome.Actions = []string{fmt.Sprintf("cordon %s, and evict its pods: %d", order.Name, len(tenants))}
+	left, err := c.evictAll(ctx, order.Name, tenants, order.Limit)
+	if left != "" {
+		err = nodeapi.Errorf(nodeapi.CodeConflict, "%s still has pods after %s: %s; loosen their budget, give them a longer --drain-timeout, or use --no-drain", order.Name, order.Limit, left)
+	}
+	return outcome, err
+}
+
+// evictAll describes the pods that are left when the time is up, if any.
+func (c session) evictAll(ctx context.Context, node string, tenants []kube.Tenant, limit time.Duration) (left string, _ error) {
+	for deadline := time.Now().Add(limit); len(tenants) > 0; {
 		obstacles := c.evict(ctx, tenants)
 		select {
 		case <-ctx.Done():
-			return ctx.Err()
-		case <-time.After(min(drainPause, r.Drain)):
+			return "", ctx.Err()
+		case <-time.After(min(drainPause, limit)):
 		}
-		present, err := c.api.Tenants(ctx, r.Name)
+		present, err := c.api.Tenants(ctx, node)
 		if err != nil {
-			return err
+			return "", err
 		}
 		// A pod that tolerates the cordon would come back for ever, so only the first ones count.
 		tenants = slices.DeleteFunc(present, func(pod kube.Tenant) bool { _, first := obstacles[pod.UID]; return !first })
 		if len(tenants) > 0 && !time.Now().Before(deadline) {
-			return nodeapi.Errorf(nodeapi.CodeConflict, "nothing was removed, as %s still has pods after %s: %s; it stays cordoned, so give the order again, or undo that with `kubectl uncordon %[1]s`",
-				r.Name, r.Drain, describeTenants(tenants, obstacles))
+			return describeTenants(tenants, obstacles), nil
 		}
 	}
-	return nil
+	return "", nil
 }
 
 // evict returns, by UID, what may keep each pod.

@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"github.com/imgctl/imgctl/internal/nodeapi"
+	"github.com/imgctl/imgctl/internal/nodeconfig"
 	"github.com/imgctl/imgctl/internal/pki"
 )
 
@@ -35,7 +36,12 @@ func (c session) checkFit(caller nodeapi.Caller, request nodeapi.JoinRequest) er
 	if err := checkRequest(request); err != nil {
 		return err
 	}
-	return checkFixed(c.node.Config.Fixed(), request.Fixed)
+	fixed := c.node.Config.Fixed()
+	// A member may have been off while that changed.
+	if request.ClusterID != "" {
+		delete(fixed, nodeconfig.KubeProxyMode)
+	}
+	return checkFixed(fixed, request.Fixed)
 }
 
 func checkMachine(caller nodeapi.Caller) error {

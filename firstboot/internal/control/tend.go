@@ -32,10 +32,13 @@ type tending struct {
 	watch     watch
 	// dnsReplicas is the number of DNS servers that was last seen to.
 	dnsReplicas int
+
+	scheduledAt    time.Time
+	snapshotFailed bool
 }
 
-// Tend approves kubelets' serving certificates, puts labels on Nodes, scales CoreDNS, and removes workers
-// that have vanished. Call it every few seconds: as a rule it is one read from the API server's memory.
+// Tend approves kubelets' serving certificates, puts labels on Nodes, scales CoreDNS, saves snapshots, and removes
+// workers that have vanished. Call it every few seconds: as a rule it is one read from the API server's memory.
 func (s *Service) Tend(ctx context.Context) error {
 	t := &s.tending
 	t.mu.Lock()
@@ -45,6 +48,7 @@ func (s *Service) Tend(ctx context.Context) error {
 		t.watch = watch{}
 		return err
 	}
+	s.snapshotWhenDue(ctx)
 	requests, err := c.api.PendingServingRequests(ctx)
 	if err != nil {
 		t.watch = watch{}

@@ -31,6 +31,8 @@ type status struct {
 	} `json:"header"`
 	Leader    uint64 `json:"leader,string"`
 	IsLearner bool   `json:"isLearner"`
+	Version   string `json:"version"`
+	DBSize    int64  `json:"dbSize,string"`
 }
 
 // Status says what part the member plays. It takes two seconds at most.
@@ -39,16 +41,19 @@ func (c *Client) Status(ctx context.Context) nodeapi.EtcdStatus {
 	if err != nil {
 		return nodeapi.EtcdStatus{State: nodeapi.EtcdDown}
 	}
-	state := nodeapi.EtcdVoter
+	return nodeapi.EtcdStatus{State: s.state(), MemberID: hexID(s.Header.MemberID)}
+}
+
+func (s status) state() nodeapi.EtcdState {
 	switch {
 	case s.Leader == 0:
-		state = nodeapi.EtcdNoQuorum
+		return nodeapi.EtcdNoQuorum
 	case s.IsLearner:
-		state = nodeapi.EtcdLearner
+		return nodeapi.EtcdLearner
 	case s.Leader == s.Header.MemberID:
-		state = nodeapi.EtcdLeader
+		return nodeapi.EtcdLeader
 	}
-	return nodeapi.EtcdStatus{State: state, MemberID: hexID(s.Header.MemberID)}
+	return nodeapi.EtcdVoter
 }
 
 func (c *Client) status(ctx context.Context) (status, error) {

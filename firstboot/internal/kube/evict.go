@@ -15,6 +15,8 @@ type Tenant struct {
 	Namespace, Name, UID string
 	// Leaving means that it has been told to stop.
 	Leaving bool
+	// Bare means that no controller would start another in its place.
+	Bare bool
 }
 
 func (t Tenant) String() string { return t.Namespace + "/" + t.Name }
@@ -45,7 +47,8 @@ func (c *Client) Tenants(ctx context.Context, node string) (tenants []Tenant, er
 	query := url.Values{"fieldSelector": {"spec.nodeName=" + node}}
 	err = Each(ctx, c, "/api/v1/pods?"+query.Encode(), func(p placedPod) {
 		if m := p.Metadata; !p.stays() {
-			tenants = append(tenants, Tenant{Namespace: m.Namespace, Name: m.Name, UID: m.UID, Leaving: m.DeletionTimestamp != ""})
+			bare := !slices.ContainsFunc(m.OwnerReferences, func(o owner) bool { return o.Controller })
+			tenants = append(tenants, Tenant{Namespace: m.Namespace, Name: m.Name, UID: m.UID, Leaving: m.DeletionTimestamp != "", Bare: bare})
 		}
 	})
 	return tenants, err

@@ -30,6 +30,7 @@ const (
 // Node is a Node.
 type Node struct {
 	Metadata Metadata `json:"metadata"`
+	Spec     nodeSpec `json:"spec,omitzero"`
 	Status   struct {
 		Addresses  []struct{ Address string }               `json:"addresses"`
 		Conditions []struct{ Type, Status, Message string } `json:"conditions"`

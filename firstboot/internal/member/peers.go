@@ -3,6 +3,7 @@ package member
 import (
 	"context"
 	"errors"
+	"io"
 	"math/rand/v2"
 	"net"
 	"net/netip"
@@ -18,6 +19,8 @@ const lookupLimit = 5 * time.Second
 type Peer interface {
 	Ask(context.Context, nodeapi.Question) (nodeapi.Answer, string, error)
 	Join(context.Context, nodeapi.JoinRequest) (nodeapi.Admission, error)
+	CatchUp(context.Context, nodeapi.CatchUpRequest) (nodeapi.CatchUp, error)
+	RunningImage(ctx context.Context, write func(io.Writer) error, read func(io.Reader) error) error
 	Etcd(context.Context, nodeapi.EtcdRequest) (nodeapi.EtcdSeat, error)
 	Sync(context.Context, nodeapi.SyncRequest) (nodeapi.Sync, error)
 }

@@ -3,6 +3,7 @@ package sequence
 import (
 	"context"
 	"fmt"
+	"maps"
 	"sync"
 	"time"
 
@@ -28,16 +29,34 @@ type Progress struct {
 
 	mu     sync.Mutex
 	status nodeapi.Status
+	took   map[string]time.Duration
 }
 
 // New returns a Progress that keeps the first error in store and tells people through say.
-func New(store *state.Store, say func(string)) *Progress { return &Progress{store: store, say: say} }
+func New(store *state.Store, say func(string)) *Progress {
+	return &Progress{store: store, say: say, took: map[string]time.Duration{}}
+}
 
 // Status returns the part of a node's status that is about its steps.
 func (p *Progress) Status() nodeapi.Status {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.status
+}
+
+// Took returns how long each step took when it first passed since the daemon started.
+func (p *Progress) Took() map[string]time.Duration {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return maps.Clone(p.took)
+}
+
+func (p *Progress) passed(step string, took time.Duration) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if _, again := p.took[step]; !again {
+		p.took[step] = took
+	}
 }
 
 // Detail says which part of the current step runs.

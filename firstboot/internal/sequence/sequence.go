@@ -38,6 +38,7 @@ var ErrRestart = errors.New("the steps must start again")
 func (p *Progress) Run(ctx context.Context, steps []Step) error {
 	for i, step := range steps {
 		p.begin(nodeapi.Step{Number: i + 1, Total: len(steps), Name: step.Name})
+		start := time.Now()
 		for backoff := firstBackoff; ; backoff = min(2*backoff, maxBackoff) {
 			err := step.Run(ctx)
 			if ctx.Err() != nil {
@@ -50,6 +51,7 @@ func (p *Progress) Run(ctx context.Context, steps []Step) error {
 				err = p.forgetError(step.Name)
 			}
 			if err == nil {
+				p.passed(step.Name, time.Since(start))
 				break
 			}
 			p.fail(step.Name, err)

@@ -30,16 +30,34 @@ func forMachine[Request, Answer any](s Server, method func(Control, context.Cont
 	})
 }
 
-func (s Server) nodes(ctx context.Context, c *call) error {
-	control, err := s.Control()
-	if err != nil {
-		return err
+// ask makes a route's function of a method that takes no request.
+func ask[Answer any](s Server, method func(Control, context.Context) (Answer, error)) func(context.Context, *call) error {
+	return func(ctx context.Context, c *call) error {
+		control, err := s.Control()
+		if err != nil {
+			return err
+		}
+		answer, err := method(control, ctx)
+		if err != nil {
+			return err
+		}
+		return reply(c, answer)
 	}
-	nodes, err := control.Nodes(ctx)
-	if err != nil {
-		return err
-	}
-	return reply(c, nodes)
+}
+
+// quietOrder is ask for the many small orders of a rollout. The log has those that change each node.
+func quietOrder[Order any](s Server, method func(Control, context.Context, Order) (nodeapi.Outcome, error)) func(context.Context, *call) error {
+	return withBody(func(ctx context.Context, c *call, order Order) error {
+		return ask(s, func(control Control, ctx context.Context) (nodeapi.Outcome, error) {
+			return method(control, ctx, order)
+		})(ctx, c)
+	})
+}
+
+func (s Server) catchUp(ctx context.Context, c *call, request nodeapi.CatchUpRequest) error {
+	return ask(s, func(control Control, ctx context.Context) (nodeapi.CatchUp, error) {
+		return control.CatchUp(ctx, c.caller, request)
+	})(ctx, c)
 }
 
 func (s Server) remove(ctx context.Context, c *call, order nodeapi.RemovalOrder) error {

@@ -34,19 +34,21 @@ func (s Server) serve(c *call, routes []route, lanes lanes) error {
 	visitor := visitorOf(ctx)
 	visitor.trust()
 	c.caller = nodeapi.Caller{Identity: identity, Source: visitor.source}
-	// The body comes first: a slow sender then holds no place in a lane, and a refusal is not lost in a reset.
-	if c.body, err = io.ReadAll(http.MaxBytesReader(c.w, c.request.Body, maxRequest)); err != nil {
-		return nodeapi.Errorf(nodeapi.CodeInvalid, "read the request, which may have %d KiB: %v", maxRequest>>10, err)
+	route, refusal := s.find(c, routes)
+	limit, special := bodyLimits[route.path]
+	if !special || refusal != nil {
+		limit = maxRequest
 	}
-	found := slices.IndexFunc(routes, func(r route) bool { return r.method == c.request.Method && r.path == c.request.URL.Path })
-	if found < 0 {
-		return nodeapi.Errorf(nodeapi.CodeNotFound, "this node's release does not have that call")
+	// The body comes first: a slow sender then holds no place in a lane, and a refusal is not lost in a
+	// reset. A caller that waits to be asked for its body sends none that is refused.
+	if waits := c.request.Header.Get("Expect") != ""; limit > 0 && (refusal == nil || !waits) {
+		if c.body, err = io.ReadAll(http.MaxBytesReader(c.w, c.request.Body, limit)); err != nil && (refusal == nil || !special) {
+			return nodeapi.Errorf(nodeapi.CodeInvalid, "read the request, which may have %d KiB: %v", limit>>10, err)
+		}
 	}
-	route := routes[found]
-	if err := s.permit(c.caller, route); err != nil {
-		return err
+	if refusal != nil {
+		return refusal
 	}
-
 	lane := lanes.pick(c.caller.Role, route.path, s.revoked(c.caller) != nil)
 	if !lane.enter(c.caller.Source) {
 		return c.turnAway()
@@ -61,6 +63,14 @@ func (s Server) serve(c *call, routes []route, lanes lanes) error {
 	ctx, cancel := within(ctx, route.timeout)
 	defer cancel()
 	return route.serve(ctx, c)
+}
+
+func (s Server) find(c *call, routes []route) (route, error) {
+	found := slices.IndexFunc(routes, func(r route) bool { return r.method == c.request.Method && r.path == c.request.URL.Path })
+	if found < 0 {
+		return route{}, nodeapi.Errorf(nodeapi.CodeNotFound, "this node's release does not have that call")
+	}
+	return routes[found], s.permit(c.caller, routes[found])
 }
 
 func (s Server) permit(caller nodeapi.Caller, r route) error {

@@ -21,13 +21,14 @@ const (
 )
 
 // lanes keep the kinds of caller apart, so that none can use up what another needs.
-type lanes struct{ operator, logs, bundles, election, controlPlanes, workers *lane }
+type lanes struct{ operator, logs, bundles, images, election, controlPlanes, workers *lane }
 
 func newLanes() lanes {
 	return lanes{
 		operator:      newLane(16, 64, 100),
 		logs:          newLane(8, 16, 20),
 		bundles:       newLane(1, 8, 10),
+		images:        newLane(2, 16, 10),
 		election:      newLane(16, 64, 100),
 		controlPlanes: newLane(16, 64, 100),
 		workers:       newLane(8, 256, 200),
@@ -36,6 +37,8 @@ func newLanes() lanes {
 
 func (l lanes) pick(role pki.Role, path string, revoked bool) *lane {
 	switch {
+	case path == nodeapi.RunningImagePath:
+		return l.images
 	case role == pki.Worker || revoked:
 		return l.workers
 	case path == nodeapi.LogsPath:

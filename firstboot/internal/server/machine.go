@@ -34,6 +34,16 @@ func (s Server) power(ctx context.Context, c *call, order nodeapi.PowerOrder) er
 	return s.obey(c, order.DryRun, func() (nodeapi.Outcome, error) { return s.Node.Power(ctx, order) })
 }
 
+func (s Server) settings(_ context.Context, c *call) error { return reply(c, s.Node.Settings()) }
+
+func (s Server) certificates(_ context.Context, c *call) error {
+	return reply(c, s.Node.Certificates())
+}
+
+func (s Server) change(ctx context.Context, c *call, order nodeapi.ChangeOrder) error {
+	return s.obey(c, order.DryRun, func() (nodeapi.Outcome, error) { return s.Node.Change(ctx, order) })
+}
+
 // obey carries out an order, and leaves a trace of who gave it.
 func (s Server) obey(c *call, dryRun bool, act func() (nodeapi.Outcome, error)) error {
 	if !dryRun {

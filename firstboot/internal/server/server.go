@@ -35,6 +35,13 @@ type Node interface {
 	Bootstrap(ctx context.Context, order nodeapi.BootstrapOrder) (nodeapi.Outcome, error)
 	Refresh(ctx context.Context) error
 	Power(ctx context.Context, order nodeapi.PowerOrder) (nodeapi.Outcome, error)
+	Settings() nodeconfig.Settings
+	Certificates() []nodeapi.Expiry
+	Change(ctx context.Context, order nodeapi.ChangeOrder) (nodeapi.Outcome, error)
+	Inventory(ctx context.Context, w io.Writer) error
+	Stage(ctx context.Context, delta io.Reader) (nodeapi.Outcome, error)
+	SendImage(ctx context.Context, inventory io.Reader, w io.Writer) error
+	ReceiveBackup(ctx context.Context, archive io.Reader) (nodeapi.Outcome, error)
 }
 
 // Control is what a control plane that is a member does for the cluster.
@@ -47,6 +54,15 @@ type Control interface {
 	Remove(ctx context.Context, order nodeapi.RemovalOrder) (nodeapi.Outcome, error)
 	SetPeers(ctx context.Context, order nodeapi.PeersOrder) (nodeapi.Outcome, error)
 	SetCredentials(ctx context.Context, caller nodeapi.Caller, order nodeapi.CredentialsOrder) (nodeapi.Outcome, error)
+	CatchUp(ctx context.Context, caller nodeapi.Caller, request nodeapi.CatchUpRequest) (nodeapi.CatchUp, error)
+	Turn(ctx context.Context, order nodeapi.TurnOrder) (nodeapi.Outcome, error)
+	Drain(ctx context.Context, order nodeapi.DrainOrder) (nodeapi.Outcome, error)
+	Mark(ctx context.Context, order nodeapi.MarkOrder) (nodeapi.Outcome, error)
+	Publish(ctx context.Context, order nodeapi.PublishOrder) (nodeapi.Outcome, error)
+	SetImage(ctx context.Context, image nodeapi.ClusterImage) (nodeapi.Outcome, error)
+	Members(ctx context.Context) ([]nodeapi.EtcdMember, error)
+	SaveSnapshot(ctx context.Context) (nodeapi.Outcome, error)
+	Backup(ctx context.Context, request nodeapi.BackupRequest, w io.Writer) error
 }
 
 // Inspector reads the machine's logs and settings, without their secrets.

@@ -52,13 +52,41 @@ type State struct {
 	Done []string `json:"done"`
 	// FirstError stays until its step passes.
 	FirstError *StepError `json:"firstError"`
+
+	// Files lists those that were last generated from the settings.
+	Files []string `json:"files"`
+	// Rendered is a digest of the settings and images that kubeadm's files are for. Rewriting is set
+	// while they are made anew, and Renewing if the certificates are too.
+	Rendered  string `json:"rendered"`
+	Rewriting bool   `json:"rewriting"`
+	Renewing  bool   `json:"renewing"`
+	// Reported is a digest of what a worker has last told the cluster of itself.
+	Reported string `json:"reported"`
+	// CatchingUp is set while a machine that is about to join installs the cluster's settings.
+	CatchingUp bool `json:"catchingUp"`
+
+	// Change is the order that is under way, and LastChange the last that has ended.
+	Change     *Change         `json:"change"`
+	LastChange *nodeapi.Change `json:"lastChange"`
+	// Imported is the root hash of the image whose containers containerd got last, and Previous that
+	// of the image that ran before this one.
+	Imported string `json:"imported"`
+	Previous string `json:"previous"`
+	// ControlPlaneFrom is the idle slot's root hash while its API server runs.
+	ControlPlaneFrom string `json:"controlPlaneFrom"`
+	// HeldEtcd runs in place of the image's etcd until an upgrade concludes.
+	HeldEtcd *Etcd `json:"heldEtcd"`
+	// Awaits is the Founder of the only cluster that this machine may join, during a restore.
+	Awaits string `json:"awaits"`
+	// Restored is set from a restore until the cluster's records have been brought up to date.
+	Restored bool `json:"restored"`
 }
 
 // Cluster is the cluster that a machine is a member of.
 type Cluster struct {
 	Name string `json:"name"`
 	ID   string `json:"id"`
-	// Founder is the MachineID of the machine that founded it.
+	// Founder is the MachineID of the machine that founded it, or names the restore that brought it back.
 	Founder string `json:"founder"`
 }
 

@@ -2,9 +2,11 @@ package steps
 
 import (
 	"context"
+	"errors"
 	"time"
 
 	"github.com/imgctl/imgctl/firstboot/internal/addons"
+	"github.com/imgctl/imgctl/firstboot/internal/kube"
 	"github.com/imgctl/imgctl/manifests"
 )
 
@@ -13,6 +15,8 @@ const addonLimit = 10 * time.Minute
 func (n *Node) installer() addons.Installer {
 	return addons.Installer{
 		API: n.api(), Root: n.Root, Node: n.Store.Get().Name, Kubeconfig: adminConfig, Run: n.System.Run, Detail: n.Progress.Detail,
+		// An image may change a chart or a manifest that no generated file shows.
+		Digest: func(addon manifests.Addon) string { return n.clusterDigest(addon, n.rootHash()) },
 		Await: func(ctx context.Context, waitingFor func() string) error {
 			return n.Progress.AwaitPeers(ctx, addonLimit, func() (string, error) {
 				if err := n.tend(ctx); err != nil {
@@ -24,6 +28,19 @@ func (n *Node) installer() addons.Installer {
 	}
 }
 
+// clusterDigest is the same on every control plane.
+func (n *Node) clusterDigest(values ...any) string {
+	key, _ := n.Root.ReadFile(encryptionKeyPath) // Without it, describe has failed already.
+	return keyedDigest(key, values...)
+}
+
+func ignoreMissing(err error) error {
+	if errors.Is(err, kube.ErrNotFound) {
+		return nil
+	}
+	return err
+}
+
 // network has the founder install the pod network. No other control plane joins before that is done.
 func (n *Node) network(ctx context.Context) error {
 	return n.once(manifests.Network(n.Config).Name, func() error {
@@ -33,7 +50,7 @@ func (n *Node) network(ctx context.Context) error {
 		}
 		addon, err := manifests.NetworkAddon(node)
 		if err == nil && n.isFounder() {
-			err = n.installer().Install(ctx, addon)
+			err = errors.Join(n.installer().Install(ctx, addon), n.installer().WhenChanged(ctx, addons.KubeProxy, n.kubeProxyDigest(), func() error { return nil }))
 		}
 		if err != nil || !n.Config.CNI.Unmanaged {
 			return err

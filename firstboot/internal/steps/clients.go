@@ -60,7 +60,7 @@ func (n *Node) api() *kube.Client { return n.clients.Load().api }
 // Until the founder has installed the pod network nobody joins it, as nobody else would install that.
 func (n *Node) API() (*kube.Client, error) {
 	c, known := n.clients.Load(), n.Store.Get()
-	if c == nil || known.Removed || !known.IsDone(voter) || !known.IsDone(manifests.Network(n.Config).Name) {
+	if c == nil || known.Removed || known.Restored || !known.IsDone(voter) || !known.IsDone(manifests.Network(n.Config).Name) {
 		return nil, n.notReady()
 	}
 	return c.api, nil

@@ -20,12 +20,11 @@ const apiServerLimit = 4 * time.Minute
 
 var (
 	// A disk of etcd's own is never empty. strayData looks for what matters there.
-	preflightPhase  = phase{command: "preflight --ignore-preflight-errors=DirAvailable--var-lib-etcd"}
-	kubeconfigPhase = phase{command: "kubeconfig all", writes: []string{
-		adminConfig, kubernetesDir + "/super-admin.conf", kube.KubeletConfigPath,
-		kubernetesDir + "/controller-manager.conf", kubernetesDir + "/scheduler.conf",
-	}}
-	etcdPhase = phase{command: "etcd local", writes: []string{staticPodsDir + "/etcd.yaml"}}
+	preflightPhase      = phase{command: "preflight --ignore-preflight-errors=DirAvailable--var-lib-etcd"}
+	kubeconfigPhase     = phase{command: "kubeconfig all", writes: kube.Kubeconfigs}
+	apiCertificatePhase = phase{command: "certs apiserver", writes: keyPairs("apiserver")}
+	kubeProxyPhase      = phase{command: "addon kube-proxy", name: "kube-proxy"}
+	etcdPhase           = phase{command: "etcd local", writes: []string{staticPodsDir + "/etcd.yaml"}}
 	// The unit's conditions keep this from starting the kubelet while its files are unsynced.
 	kubeletPhase = phase{command: "kubelet-start", writes: kubeletFiles}
 	podsPhase    = phase{command: "control-plane all", writes: []string{
@@ -49,6 +48,9 @@ func (n *Node) setUpControlPlane(ctx context.Context) error {
 	if err := n.moveFiles(ctx); err != nil {
 		return err
 	}
+	if err := n.rewrite(ctx); err != nil {
+		return err
+	}
 	if err := n.startEtcd(ctx); err != nil {
 		return err
 	}
@@ -63,6 +65,9 @@ func (n *Node) setUpControlPlane(ctx context.Context) error {
 	if err := n.awaitAPIServer(ctx); err != nil {
 		return err
 	}
+	if err := n.resume(ctx); err != nil {
+		return err
+	}
 	if err := n.configure(ctx); err != nil {
 		return err
 	}
@@ -73,8 +78,7 @@ func (n *Node) setUpControlPlane(ctx context.Context) error {
 func (n *Node) clearCertificates(ctx context.Context) error {
 	made := []string{kube.PKIDir}
 	if !n.isFounder() {
-		made = keyPairs("apiserver", "apiserver-kubelet-client", "apiserver-etcd-client", "front-proxy-client",
-			"etcd/server", "etcd/peer", "etcd/healthcheck-client")
+		made = keyPairs(kube.Leaves...)
 	}
 	if err := n.Root.Remove(made...); err != nil {
 		return err
@@ -110,7 +114,7 @@ func (n *Node) configure(ctx context.Context) error {
 	}
 	phases := []phase{{command: "upload-config all"}, mark, {command: "addon coredns", before: n.prepareAddons}}
 	if n.Config.KubeProxy.Mode != "" {
-		phases = append(phases, phase{command: "addon kube-proxy", name: "kube-proxy"})
+		phases = append(phases, kubeProxyPhase)
 	}
 	return n.runPhases(ctx, phases)
 }

@@ -64,7 +64,7 @@ func (n *Node) strayData() error {
 func (n *Node) elector() *election.Elector {
 	n.makeElector.Do(func() {
 		// The config of a machine that was reset may be older than the cluster's peer list.
-		manual := n.Config.ControlPlane.ManualBootstrap || n.Root.Exists(initrd.WasResetPath)
+		manual := n.Config.ControlPlane.ManualBootstrap || n.Root.Exists(initrd.WasResetPath) || n.Store.Get().Awaits != ""
 		n.ownElector = election.New(world{n}, n.Member.Key.ID(), election.Settings{Manual: manual, Endpoint: n.Member.EndpointHost()})
 	})
 	return n.ownElector
@@ -134,10 +134,14 @@ func (w world) Found() error {
 	}
 	return w.Store.Update(func(s *state.State) {
 		s.Cluster = &state.Cluster{Name: w.Config.Cluster, ID: strings.ToLower(rand.Text()), Founder: s.MachineID}
+		s.Awaits = ""
 	})
 }
 
 func (w world) Join(ctx context.Context, host string) error {
+	if err := w.catchUp(ctx, w.Member.Dial(host)); err != nil {
+		return err
+	}
 	admission, err := w.Member.Dial(host).Join(ctx, w.joinRequest())
 	if err != nil {
 		return err

@@ -27,21 +27,36 @@ func (n *Node) images(ctx context.Context) error {
 	if err != nil {
 		return fmt.Errorf("%w%s", err, n.lastLogged(ctx, "containerd.service"))
 	}
+	n.importing.Lock()
+	defer n.importing.Unlock()
+	if n.Slots != nil {
+		if err := n.Slots.Attach(ctx); err != nil {
+			n.Progress.Note("the idle slot cannot be used: " + err.Error())
+		}
+	}
+	if err := n.importSlots(ctx); err != nil {
+		return err
+	}
 	missing, err := n.missingImages(ctx)
 	if err != nil || len(missing) == 0 {
 		return err
 	}
 	n.Progress.Detail("importing")
-	// The label keeps the kubelet from collecting images that no registry could give back.
-	_, err = n.ctrImages(ctx, "import", "--snapshotter", "erofs", "--label", "io.cri-containerd.pinned=pinned", imagemeta.ContainersPath)
-	if err != nil {
+	if err := n.importImages(ctx, ""); err != nil {
 		return err
 	}
-	n.System.Sync()
 	if missing, err = n.missingImages(ctx); err != nil || len(missing) == 0 {
 		return err
 	}
 	return fmt.Errorf("%s lacks %s; build the image again", imagemeta.ContainersPath, strings.Join(missing, ", "))
+}
+
+// importImages imports those of the slot that is mounted at root.
+func (n *Node) importImages(ctx context.Context, root string) error {
+	defer n.System.Sync()
+	// The label keeps the kubelet from collecting images that no registry could give back.
+	_, err := n.ctrImages(ctx, "import", "--snapshotter", "erofs", "--label", "io.cri-containerd.pinned=pinned", root+imagemeta.ContainersPath)
+	return err
 }
 
 func (n *Node) missingImages(ctx context.Context) ([]string, error) {

@@ -33,7 +33,13 @@ const (
 
 // writeInputs writes what kubeadm, the components, Helm and the balancer read.
 func (n *Node) writeInputs(ctx context.Context) error {
-	return n.once(inputsWritten, func() error { return n.writeFiles(ctx) })
+	return n.once(inputsWritten, func() error {
+		if err := n.writeFiles(ctx); err != nil || n.Store.Get().Rendered != "" || n.isSetUp() {
+			return err
+		}
+		rendering := n.rendering()
+		return n.Store.Update(func(s *state.State) { s.Rendered = rendering })
+	})
 }
 
 func (n *Node) writeFiles(ctx context.Context) error {
@@ -45,8 +51,15 @@ func (n *Node) writeFiles(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	var paths []string
 	for _, file := range files {
 		if err := n.writeChanged(file); err != nil {
+			return err
+		}
+		paths = append(paths, file.Path)
+	}
+	for _, stale := range without(n.Store.Get().Files, paths...) {
+		if err := errors.Join(n.noteUnitChange(stale), n.Root.Remove(stale)); err != nil {
 			return err
 		}
 	}
@@ -56,17 +69,17 @@ func (n *Node) writeFiles(ctx context.Context) error {
 	if err := n.Member.WriteServers(); err != nil {
 		return err
 	}
-	return n.Store.Update(func(s *state.State) { s.Revision = manifests.Revision(node) })
+	return n.Store.Update(func(s *state.State) { s.Revision, s.Files = manifests.Revision(node), paths })
 }
 
 // describe gathers all that the node's files depend on.
 func (n *Node) describe() (manifests.Node, error) {
 	known := n.Store.Get()
-	node := manifests.Node{Config: n.Config, Secrets: n.Secrets, Image: n.Image, Name: known.Name, Addresses: known.Addresses, EtcdMembers: known.EtcdMembers}
+	node := manifests.Node{Config: n.Config, Secrets: n.Secrets, Image: n.podImage(), Name: known.Name, Addresses: known.Addresses, EtcdMembers: known.EtcdMembers}
 	node.ProviderID = n.instance().ProviderID
 	var baseErr, patchesErr, capacityErr, keyErr error
 	node.KubeletBase, baseErr = n.Root.ReadFile(imagemeta.KubeletBasePath)
-	node.BasePatches, patchesErr = n.Root.ReadFiles(imagemeta.PatchesDir)
+	node.BasePatches, patchesErr = n.Root.ReadFiles(n.podRoot() + imagemeta.PatchesDir)
 	node.Capacity.CPUs, node.Capacity.MemoryBytes, capacityErr = n.System.Capacity()
 	if !n.isWorker() {
 		node.EncryptionKey, keyErr = n.encryptionKey()
@@ -101,12 +114,17 @@ func (n *Node) writeChanged(file manifests.File) error {
 	if info, err := os.Stat(n.Root.Path(file.Path)); err == nil && info.Mode() == file.Mode && bytes.Equal(old, file.Data) {
 		return nil
 	}
-	if strings.HasPrefix(file.Path, unitsDir) {
-		if err := n.Root.WriteFile(staleUnits, nil, 0o644); err != nil {
-			return err
-		}
+	if err := n.noteUnitChange(file.Path); err != nil {
+		return err
 	}
 	return n.Root.WriteFile(file.Path, file.Data, file.Mode)
+}
+
+func (n *Node) noteUnitChange(path string) error {
+	if !strings.HasPrefix(path, unitsDir) {
+		return nil
+	}
+	return n.Root.WriteFile(staleUnits, nil, 0o644)
 }
 
 // reloadUnits puts new slices and drop-ins to use. The kubelet is started afterwards in any case.

@@ -43,6 +43,7 @@ func (n *Node) recordAdmission(admission nodeapi.Admission, also func(*state.Sta
 		if admission.Record.Serial >= s.Record.Serial {
 			s.Record = admission.Record
 		}
+		s.Awaits = ""
 		also(s)
 	})
 }
@@ -98,7 +99,9 @@ func (n *Node) refreshWhenDue(ctx context.Context) {
 	// A founder has nobody to ask until its cluster stands.
 	known := n.Store.Get()
 	if known.Cluster != nil && (!n.isFounder() || known.Record.Serial > 0) && time.Now().After(n.nextSync) {
-		_ = n.Refresh(ctx)
+		if n.Refresh(ctx) == nil {
+			n.report(ctx)
+		}
 		n.nextSync = time.Now().Add(syncEvery/2 + rand.N(syncEvery))
 	}
 }

@@ -69,6 +69,10 @@ func (n *Node) runPhase(ctx context.Context, p phase) error {
 	case strings.HasPrefix(p.command, "upload-config"):
 		config = manifests.UploadConfigPath
 	}
-	_, err := n.System.Run(ctx, "kubeadm", slices.Concat([]string{verb, "phase"}, strings.Fields(p.command), []string{"--config", config})...)
+	program := "kubeadm"
+	if root := n.podRoot(); root != "" {
+		program = root + "/usr/bin/kubeadm"
+	}
+	_, err := n.System.Run(ctx, program, slices.Concat([]string{verb, "phase"}, strings.Fields(p.command), []string{"--config", config})...)
 	return err
 }

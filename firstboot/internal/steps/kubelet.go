@@ -67,8 +67,9 @@ func (n *Node) stopPods(ctx context.Context, namespace, label string) error {
 	return err
 }
 
-func (n *Node) stopContainers(ctx context.Context) error {
-	out, err := n.System.Run(ctx, "crictl", "ps", "--quiet")
+// stopContainers stops those that crictl's filters pick, or all.
+func (n *Node) stopContainers(ctx context.Context, filters ...string) error {
+	out, err := n.System.Run(ctx, "crictl", append([]string{"ps", "--quiet"}, filters...)...)
 	if ids := strings.Fields(string(out)); err == nil && len(ids) > 0 {
 		_, err = n.System.Run(ctx, "crictl", append([]string{"--timeout", "2m", "stop", "--timeout", "10"}, ids...)...)
 	}
@@ -87,8 +88,9 @@ func (n *Node) repairKubeletKeys() error {
 		if !n.Root.Exists(cert) && !n.Root.Exists(key) {
 			continue
 		}
-		if _, err := tls.LoadX509KeyPair(n.Root.Path(cert), n.Root.Path(key)); err != nil {
-			n.Progress.Note("removing the damaged " + cert)
+		// It would also keep a certificate of its own making after that has ended.
+		if pair, err := tls.LoadX509KeyPair(n.Root.Path(cert), n.Root.Path(key)); err != nil || !pair.Leaf.NotAfter.IsZero() && time.Now().After(pair.Leaf.NotAfter) {
+			n.Progress.Note("removing the damaged or ended " + cert)
 			if err := n.Root.Remove(cert, key); err != nil {
 				return err
 			}

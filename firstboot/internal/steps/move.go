@@ -20,7 +20,7 @@ const filesMoved = "move/files"
 // movePhases write all that holds an address. `certs all` is not among them: it would replace a CA
 // that it cannot read.
 var movePhases = []phase{
-	{command: "certs apiserver", writes: keyPairs("apiserver")},
+	apiCertificatePhase,
 	{command: "certs etcd-server", writes: keyPairs("etcd/server")},
 	{command: "certs etcd-peer", writes: keyPairs("etcd/peer")},
 	kubeconfigPhase, etcdPhase, podsPhase, kubeletPhase,

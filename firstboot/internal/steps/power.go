@@ -20,7 +20,7 @@ const answerGrace = time.Second
 func (n *Node) Power(ctx context.Context, order nodeapi.PowerOrder) (nodeapi.Outcome, error) {
 	known := n.Store.Get()
 	if order.MachineID != known.MachineID {
-		return nodeapi.Outcome{}, nodeapi.Errorf(nodeapi.CodeConflict, "the order is for another machine than the one at this address; look at `imgctl status`")
+		return nodeapi.Outcome{}, errOtherMachine
 	}
 	outcome := nodeapi.Outcome{Actions: []string{"reboot " + known.Name}}
 	if order.Reset {

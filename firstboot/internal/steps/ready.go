@@ -20,19 +20,15 @@ const (
 // ready publishes what tools need to know of the node, and waits until Kubernetes calls it Ready
 // and can reach its kubelet.
 func (n *Node) ready(ctx context.Context) error {
-	bootID, err := n.Root.ReadFile(bootIDPath)
-	if err != nil {
-		return err
-	}
 	if err := n.enrol(ctx); err != nil {
 		return err
 	}
-	err = n.awaitKubelet(ctx, readyLimit, func() string {
+	err := n.awaitKubelet(ctx, readyLimit, func() string {
 		node, err := kube.Get[kube.Node](ctx, n.api(), n.nodePath())
 		if err != nil {
 			return "the API server: " + err.Error()
 		}
-		reason := node.NotReady(strings.TrimSpace(string(bootID)))
+		reason := node.NotReady(n.bootID())
 		if reason == "" {
 			return ""
 		}

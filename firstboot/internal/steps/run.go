@@ -22,24 +22,40 @@ const (
 	reconnectEvery = 24 * time.Hour
 )
 
-// Run runs the steps, calls ready, and looks after the node until ctx ends. The steps start again
-// whenever something that they settled no longer holds. All of it happens in turn, so none of it races.
+// Run runs the steps, calls ready, and looks after the node until ctx ends or the daemon must start
+// anew. The steps start again on an order, and whenever something that they settled no longer holds.
+// All of it happens in turn, so none of it races.
 func (n *Node) Run(ctx context.Context, ready func()) {
 	for ctx.Err() == nil {
-		err := n.Progress.Run(ctx, n.steps())
-		if err != nil {
-			continue
+		round, interrupt := context.WithCancel(ctx)
+		n.interrupt.Store(&interrupt)
+		switch next, err := n.advance(ctx); {
+		case err != nil:
+			n.Progress.Say("cannot go on with the change: " + host.Redact(err.Error()))
+			_ = sequence.Sleep(round, watchEvery)
+		case next == restartDaemon:
+			interrupt()
+			return
+		case next == rebootMachine:
+			n.reboot(ctx)
+		case n.runSteps(round) == nil:
+			ready()
+			n.watch(round)
 		}
-		ready()
-		for shown := ""; err == nil; err = n.tend(ctx) {
-			n.renewServingCert(ctx)
-			if now := summary(n.Status(ctx)); now != shown && ctx.Err() == nil {
-				shown = now
-				n.Progress.Say(now)
-			}
-			if sequence.Sleep(ctx, watchEvery) != nil {
-				return
-			}
+		interrupt()
+	}
+}
+
+func (n *Node) watch(ctx context.Context) {
+	for shown := ""; ; {
+		n.renewServingCert(ctx)
+		n.renewWhenDue(ctx)
+		if now := summary(n.Status(ctx)); now != shown && ctx.Err() == nil {
+			shown = now
+			n.Progress.Say(now)
+		}
+		if sequence.Sleep(ctx, watchEvery) != nil || n.tend(ctx) != nil {
+			return
 		}
 	}
 }

@@ -12,9 +12,11 @@ import (
 	"time"
 
 	"sigs.k8s.io/yaml"
+
+	"github.com/imgctl/imgctl/firstboot/internal/kube"
 )
 
-const servingCertPath = kubeletDir + "/pki/kubelet-server-current.pem"
+const servingCertPath = kube.KubeletServingPath
 
 func (n *Node) awaitServingCert(ctx context.Context) error {
 	const what = "the kubelet's serving certificate"

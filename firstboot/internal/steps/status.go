@@ -14,7 +14,10 @@ func (n *Node) Status(ctx context.Context) nodeapi.Status {
 	status.Image = nodeapi.Image{Profile: n.Image.Profile, Arch: n.Image.Arch, Versions: n.Image.Versions}
 	status.Revision, status.Removed = known.Revision, known.Removed
 	status.Rebooting = n.rebooting.Load()
-	status.Ready = status.Ready && !known.Removed && !status.Rebooting
+	status.Ready = status.Ready && !known.Removed && !status.Rebooting && known.Change == nil && known.Rendered == n.rendering()
+	if status.LastChange, status.Slots = known.LastChange, n.slotStatus(); known.Change != nil {
+		status.Changing = &known.Change.Change
+	}
 	status.Generation, status.Oldest = n.Member.Credential().Identity().Generation, n.Member.Oldest()
 	if known.Cluster == nil {
 		return status

@@ -46,6 +46,10 @@ type Node struct {
 	KubeletTransport func(host.Root) (http.RoundTripper, error)
 	GuardMetadata    func(nodeconfig.Config) error
 	Route            func(to netip.Prefix, link host.Link, from netip.Addr) error
+	// Probe returns nil if a component's health check passes.
+	Probe func(ctx context.Context, url string) error
+	// Slots is nil on a machine that did not boot from an image's disk.
+	Slots Slots
 	// Platform, if set, returns the platform's last answer, and what it waits for until that is from this boot.
 	Platform func() (in platform.Instance, waitingFor string)
 
@@ -56,6 +60,19 @@ type Node struct {
 	forgotten atomic.Bool
 	// rebooting covers the seconds after an order in which the machine still answers.
 	rebooting atomic.Bool
+	// staging is set while the idle slot is written.
+	staging atomic.Bool
+	// interrupt ends what Run is doing, so that it turns to an order.
+	interrupt           atomic.Pointer[context.CancelFunc]
+	occupied, importing sync.Mutex
+
+	// trialEnds is when the change that is under way is given up.
+	trialEnds, renewalCheckedAt time.Time
+	// untouched holds the workloads as the change untouchedBy found them.
+	untouched   map[string]kube.Workload
+	untouchedBy string
+	// keepsImage and keepsSettings are set on a new machine that could not take the cluster's.
+	keepsImage, keepsSettings bool
 
 	tendedAt, countedAt, nextSync time.Time
 	etcdTimeouts                  int
@@ -72,6 +89,8 @@ type Control interface {
 	Register(context.Context, nodeapi.JoinRequest) error
 	Sync(context.Context, nodeapi.Caller, nodeapi.SyncRequest) (nodeapi.Sync, error)
 	Tend(context.Context) error
+	TakeTurn(ctx context.Context, what string) error
+	Resume(context.Context, *kube.Client) error
 }
 
 func (n *Node) steps() []sequence.Step {

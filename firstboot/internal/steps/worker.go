@@ -1,6 +1,7 @@
 package steps
 
 import (
+	"bytes"
 	"context"
 	"errors"
 
@@ -56,6 +57,9 @@ func (n *Node) joinAsWorker(ctx context.Context) error {
 
 func (n *Node) askToJoin(ctx context.Context, keyPEM, csr []byte) error {
 	admission, err := member.Call(ctx, n.Member, func(p member.Peer) (nodeapi.Admission, error) {
+		if err := n.catchUp(ctx, p); err != nil {
+			return nodeapi.Admission{}, err
+		}
 		request := n.joinRequest()
 		request.CSR = string(csr)
 		return p.Join(ctx, request)
@@ -72,8 +76,9 @@ func (n *Node) askToJoin(ctx context.Context, keyPEM, csr []byte) error {
 		return err
 	}
 	n.forgotten.Store(false)
+	reported := reportOf(n.joinRequest())
 	return n.recordAdmission(admission, func(s *state.State) {
-		s.Done = append(without(s.Done, admitted), admitted)
+		s.Done, s.Reported = append(without(s.Done, admitted), admitted), reported
 		// Only the kubelet's address calls for that phase again. kubeadm refuses it while the Node is Ready.
 		if len(s.MovedFrom) > 0 {
 			s.Done = without(s.Done, inputsWritten, kubeletSetUp)
@@ -94,6 +99,9 @@ func (n *Node) setUpWorker(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
+	if err := n.rewrite(ctx); err != nil {
+		return err
+	}
 	if err := n.openWorkerGate(); err != nil {
 		return err
 	}
@@ -111,13 +119,36 @@ func (n *Node) openWorkerGate() error {
 	if err != nil {
 		return err
 	}
-	if err := n.Root.WriteFile(kube.KubeletConfigPath, kubeconfig, 0o600); err != nil {
-		return err
+	// Unless it has been admitted anew, the kubelet keeps the certificate that it has renewed since.
+	if old, _ := n.Root.ReadFile(kube.KubeletConfigPath); !bytes.Equal(old, kubeconfig) {
+		if err := n.Root.Remove(kube.KubeletCurrentPath); err != nil {
+			return err
+		}
+		n.System.Sync()
+		if err := n.Root.WriteFile(kube.KubeletConfigPath, kubeconfig, 0o600); err != nil {
+			return err
+		}
 	}
-	if err := n.Root.Remove(bootstrapConfig, kube.KubeletCurrentPath); err != nil {
+	if err := n.Root.Remove(bootstrapConfig); err != nil {
 		return err
 	}
 	return n.Root.Symlink(kube.KubeletConfigPath, formedGate)
+}
+
+// report tells the cluster of a worker's new revision, labels and versions. A failure is tried again at the next sync.
+func (n *Node) report(ctx context.Context) {
+	known := n.Store.Get()
+	if !n.isWorker() || !known.IsDone(admitted) || known.Change != nil || known.Reported == reportOf(n.joinRequest()) {
+		return
+	}
+	request := n.joinRequest()
+	if _, err := member.Call(ctx, n.Member, func(p member.Peer) (nodeapi.Admission, error) { return p.Join(ctx, request) }); err == nil {
+		_ = n.Store.Update(func(s *state.State) { s.Reported = reportOf(request) })
+	}
+}
+
+func reportOf(request nodeapi.JoinRequest) string {
+	return keyedDigest(nil, request.Kubernetes, request.Pool, request.Labels, request.Annotations, request.RemoveAfter)
 }
 
 func (n *Node) reasonToRejoin() string {

@@ -80,12 +80,16 @@ func (r *podRuntime) crictl(args []string) (string, error) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	names := slices.Sorted(maps.Keys(r.pods))
+	node, err := os.Hostname()
+	if err != nil {
+		return "", err
+	}
 	switch {
 	case slices.Contains(args, "pods"), slices.Contains(args, "ps"):
 		for _, arg := range args {
 			key, value, isLabel := strings.Cut(arg, "=")
 			names = slices.DeleteFunc(names, func(name string) bool {
-				labels := map[string]string{"io.kubernetes.pod.namespace": "kube-system", "tier": "control-plane", "component": name}
+				labels := map[string]string{"io.kubernetes.pod.namespace": "kube-system", "tier": "control-plane", "io.kubernetes.pod.name": name + "-" + node}
 				return isLabel && !strings.HasPrefix(key, "-") && labels[key] != value
 			})
 		}

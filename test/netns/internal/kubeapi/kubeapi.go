@@ -12,6 +12,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"os"
 	"time"
@@ -30,7 +31,9 @@ type Client struct {
 	Server string
 	// Ahead is how far the server's clock is ahead, and so the dates of its certificate.
 	Ahead time.Duration
-	tls   *tls.Config
+	// Dial, if it is set, makes the connections.
+	Dial func(ctx context.Context, network, address string) (net.Conn, error)
+	tls  *tls.Config
 }
 
 // New returns a client from PEM.
@@ -101,7 +104,7 @@ func call[T any](ctx context.Context, c Client, method, path string, body []byte
 	}
 	config := c.tls.Clone()
 	config.Time = func() time.Time { return time.Now().Add(c.Ahead) }
-	client := http.Client{Transport: &http.Transport{TLSClientConfig: config, DisableKeepAlives: true}, Timeout: 15 * time.Second}
+	client := http.Client{Transport: &http.Transport{DialContext: c.Dial, TLSClientConfig: config, DisableKeepAlives: true}, Timeout: 15 * time.Second}
 	response, err := client.Do(request)
 	if err != nil {
 		return result, err
