@@ -23,7 +23,7 @@ const debugVariable = "IMGCTL_TEST_DEBUG"
 // fleetLimit, in the guests' time, only keeps a hung cluster from holding up the other tests.
 const fleetLimit = 15 * time.Minute
 
-// fleet is a control plane and a worker with a second disk, on the flannel profile.
+// fleet is a control plane and perhaps a worker, which has a second disk.
 type fleet struct {
 	*localcluster.Cluster
 	*clusterAPI
@@ -34,19 +34,21 @@ type fleet struct {
 func qemu(t *testing.T) vm.Host { return vm.HostIn(lockedTools(t, builder.VMTools)) }
 
 // bootFleet returns once every node is ready.
-func bootFleet(t *testing.T) *fleet {
+func bootFleet(t *testing.T, workers int, image built, profile string) *fleet {
 	dir, start := t.TempDir(), time.Now()
-	plan := localcluster.NewPlan(localcluster.Shape{ControlPlanes: 1, Workers: 1},
-		vm.Config{Dir: dir, Image: readBuilt(t, flannelDir()).path(builder.DefaultFormat), Offline: true, DebugShell: true})
+	plan := localcluster.NewPlan(localcluster.Shape{ControlPlanes: 1, Workers: workers},
+		vm.Config{Dir: dir, Image: image.path(builder.DefaultFormat), Offline: true, DebugShell: true})
 	must(t, plan.CheckMemory())
 	f := &fleet{clusterAPI: &clusterAPI{t: t, slowdown: plan.Accel().Slowdown}}
 	var err error
-	f.clusterFile, err = plan.Init(filepath.Join(dir, "cluster"), "flannel")
+	f.clusterFile, err = plan.Init(filepath.Join(dir, "cluster"), profile)
 	must(t, err)
 	must(t, plan.ReadCredentials(f.clusterFile))
 	dataDisk := filepath.Join(dir, "data.raw")
 	must(t, errors.Join(os.WriteFile(dataDisk, nil, 0o600), os.Truncate(dataDisk, 64*disk.MiB)))
-	plan.Machines[1].DataDisks = []string{dataDisk}
+	if workers > 0 {
+		plan.Machines[1].DataDisks = []string{dataDisk}
+	}
 	for i, m := range plan.Machines {
 		t.Logf("%s will have a root shell at %s", m.Hostname, filepath.Join(m.Dir, vm.ShellSocketName))
 		plan.Machines[i].Console = func(line string) { t.Logf("[%4.0fs] %-7s | %s", time.Since(start).Seconds(), m.Hostname, line) }
@@ -57,14 +59,19 @@ func bootFleet(t *testing.T) *fleet {
 	must(t, err)
 	t.Cleanup(f.Kill)
 	t.Cleanup(func() { holdIfFailed(t, filepath.Join(dir, "hold")) })
-	var cancel context.CancelFunc
-	f.ctx, cancel = context.WithTimeout(t.Context(), max(bootLimit, f.hostTime(fleetLimit)))
-	t.Cleanup(cancel)
+	f.resetLimit()
 
 	f.kubeconfig, err = f.WaitReady(f.ctx)
 	must(t, err)
 	f.connect(f.kubeconfig)
 	return f
+}
+
+// resetLimit gives the fleet its time anew.
+func (f *fleet) resetLimit() {
+	var cancel context.CancelFunc
+	f.ctx, cancel = context.WithTimeout(f.t.Context(), max(bootLimit, f.hostTime(fleetLimit)))
+	f.t.Cleanup(cancel)
 }
 
 func holdIfFailed(t *testing.T, path string) {

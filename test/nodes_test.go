@@ -51,7 +51,7 @@ func TestResetSparesOtherDisks(t *testing.T) {
 		return
 	}
 	raiseLoopback(t)
-	f := bootFleet(t)
+	f := bootFleet(t, 1, readBuilt(t, flannelDir()), "flannel")
 	controlPlane, worker := f.Members[0], f.Members[1]
 	wantText(t, f.shell(worker, "ip rule"), "to 169.254.169.254 prohibit")
 

@@ -61,9 +61,9 @@ func (a Accel) qemuArgs() []string {
 
 var hostTSCKHz = sync.OnceValue(measureTSCKHz)
 
-// kernelArgs slow the guest's clock by overstating the rate of its time stamp counter. At full
+// KernelArgs slow the guest's clock by overstating the rate of its time stamp counter. At full
 // speed, a control plane's periodic work alone starves an emulated CPU and its time-outs fire.
-func (a Accel) kernelArgs() []string {
+func (a Accel) KernelArgs() []string {
 	if a.KVM {
 		return nil
 	}

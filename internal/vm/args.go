@@ -30,7 +30,7 @@ func commandLine(host Host, cfg Config, accel Accel) []string {
 		args = append(args, "-drive", "if=none,format=raw,id="+id+",file="+escape(path), "-device", "virtio-blk-pci,drive="+id+",serial="+id)
 	}
 	if !cfg.Epoch.IsZero() {
-		now := cfg.Epoch.Add(time.Since(cfg.Epoch) / time.Duration(accel.Slowdown))
+		now := cfg.Epoch.Add(cfg.Ahead + time.Since(cfg.Epoch)/time.Duration(accel.Slowdown))
 		args = append(args, "-no-reboot", "-rtc", "base="+now.UTC().Format("2006-01-02T15:04:05"))
 	}
 	for _, dir := range host.DataDirs {
@@ -42,7 +42,7 @@ func commandLine(host Host, cfg Config, accel Accel) []string {
 	for _, table := range cfg.SMBIOS {
 		args = append(args, "-smbios", table)
 	}
-	kernelArgs := accel.kernelArgs()
+	kernelArgs := accel.KernelArgs()
 	if cfg.DebugShell {
 		args = append(args,
 			"-chardev", "socket,id=shell,server=on,wait=off,path="+ShellSocketName+",logfile="+shellLogName,

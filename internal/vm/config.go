@@ -53,6 +53,8 @@ type Config struct {
 	// and Slowdown agree on the time, whenever they start. QEMU's hardware clock cannot be slowed,
 	// so a reboot ends such a machine, for the caller to start again: see Machine.Rebooted.
 	Epoch time.Time
+	// Ahead moves the clock of a machine that has an Epoch.
+	Ahead time.Duration
 
 	// Hostname is offered by DHCP.
 	Hostname string
