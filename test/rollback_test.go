@@ -26,7 +26,7 @@ func bakedArgs(more ...string) string {
 func TestRollBackOneNode(t *testing.T) {
 	if !isolated() {
 		firstImage.build(t, "qcow2", bakedArgs())
-		badKernelImage.build(t, "update", bakedArgs("rdinit=/missing"))
+		badKernelImage.build(t, "update", bakedArgs("initcall_blacklist=populate_rootfs")) // It panics for want of its initrd.
 		secondImage.build(t, "update", bakedArgs("lab.second=1"))
 		badKubeletImage.write(t, "broken.conf", "[Service]\nExecStart=\nExecStart=/usr/bin/kubelet --no-such-flag\n")
 		badKubeletImage.build(t, "update", bakedArgs()+"files: [{source: broken.conf, path: /usr/lib/systemd/system/kubelet.service.d/broken.conf}]\n")

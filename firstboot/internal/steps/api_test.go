@@ -17,6 +17,7 @@ import (
 	"time"
 
 	"github.com/imgctl/imgctl/firstboot/internal/facts"
+	"github.com/imgctl/imgctl/firstboot/internal/kube"
 	"github.com/imgctl/imgctl/internal/nodeapi"
 	"github.com/imgctl/imgctl/internal/nodeconfig"
 )
@@ -76,6 +77,8 @@ func (m *machine) answer(r *http.Request) string {
 		m.peerURL = member.PeerURLs[0]
 	case call == "POST status":
 		return `{"header": {"member_id": "7"}, "leader": "7"}`
+	case strings.HasPrefix(r.URL.Path, kube.LeasesPath) && (m.disk == nil || m.disk.running != m.disk.unhealthy):
+		return fmt.Sprintf(`{"spec": {"renewTime": %q}}`, time.Now().Format(time.RFC3339Nano))
 	case strings.Contains(r.URL.Path, "/nodes/"):
 		return m.editNode(m.nodeObject())
 	}
@@ -128,6 +131,9 @@ func (c ownControl) Sync(ctx context.Context, _ nodeapi.Caller, request nodeapi.
 	}
 	return c.site.Sync(ctx, request)
 }
+
+func (ownControl) TakeTurn(context.Context, string) error     { return nil }
+func (ownControl) Resume(context.Context, *kube.Client) error { return nil }
 
 func (c ownControl) Tend(context.Context) error {
 	c.moment()

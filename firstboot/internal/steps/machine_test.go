@@ -59,6 +59,9 @@ type machine struct {
 	etcdRunsAs               string
 	cluster
 	site *site
+	// disk is nil for a machine without slots.
+	disk     *disk
+	powerOff context.CancelFunc
 	// requests are those for a serving certificate that firstbootd has made.
 	requests map[string]kube.SigningRequest
 	// whenReady runs each time the node is ready. The machine stays on if it returns true.
@@ -146,7 +149,9 @@ func (m *machine) boot() (err error) {
 		}
 	}
 	m.must(m.root.Remove("/run/imgctl"))
-	m.boots++
+	if m.boots++; m.disk != nil {
+		m.disk.start()
+	}
 	m.unsynced, m.commands, m.console, m.kubelet = nil, nil, nil, false
 	m.controlPlaneAt, m.ciliumAt = "", ""
 	m.put(bootIDPath, fmt.Sprintln(m.boots))
@@ -169,6 +174,10 @@ func (m *machine) boot() (err error) {
 		Root:             m.root, System: m, Store: store, Config: m.config, Secrets: m.secrets, Image: m.image, NotBefore: m.notBefore,
 		Progress:  sequence.New(store, func(line string) { m.console = append(m.console, line) }),
 		Transport: func(kube.CA) (http.RoundTripper, error) { return m, nil },
+		Probe:     func(context.Context, string) error { return nil },
+	}
+	if m.disk != nil {
+		m.node.Slots = m.disk
 	}
 	defer func() {
 		cause := recover()
@@ -180,6 +189,7 @@ func (m *machine) boot() (err error) {
 	}()
 	ctx, cancel := context.WithTimeout(m.t.Context(), time.Hour)
 	defer cancel()
+	m.powerOff = cancel
 	// systemd starts the kubelet of a formed cluster, whatever firstbootd does.
 	_ = m.startKubelet()
 	m.node.Run(ctx, func() {

@@ -9,6 +9,7 @@ import (
 	"encoding/pem"
 	"errors"
 	"fmt"
+	"path"
 	"regexp"
 	"strings"
 
@@ -23,7 +24,9 @@ func (m *machine) Run(_ context.Context, program string, args ...string) ([]byte
 	command := program + " " + strings.Join(args, " ")
 	m.commands = append(m.commands, command)
 	switch {
-	case program == "kubeadm":
+	case command == "systemctl reboot":
+		m.powerOff()
+	case path.Base(program) == "kubeadm":
 		return nil, m.kubeadm(strings.Join(args[2:len(args)-2], " "), args[len(args)-1])
 	case program == "helm":
 		if m.helmStatus != "" {

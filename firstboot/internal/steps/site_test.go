@@ -7,6 +7,7 @@ import (
 	"crypto/x509"
 	"encoding/pem"
 	"fmt"
+	"io"
 	"net/netip"
 	"strings"
 	"time"
@@ -31,6 +32,7 @@ type site struct {
 	record      nodeapi.Record
 	claimed     nodeapi.JoinRequest
 	credential  *nodeapi.KeyPair
+	catchUp     nodeapi.CatchUp
 	// refusal is the answer to every call but Ask, and joinRefusal to Join.
 	refusal, joinRefusal error
 
@@ -89,7 +91,7 @@ func (s *site) dial(host string) member.Peer {
 	if s.established && host == otherHost {
 		return s
 	}
-	return nobody{fmt.Errorf("node %s: %w", host, nodeapi.ErrUnreachable)}
+	return nobody{err: fmt.Errorf("node %s: %w", host, nodeapi.ErrUnreachable)}
 }
 
 func (s *site) Ask(_ context.Context, q nodeapi.Question) (nodeapi.Answer, string, error) {
@@ -146,7 +148,22 @@ func (s *site) Sync(context.Context, nodeapi.SyncRequest) (nodeapi.Sync, error) 
 	return nodeapi.Sync{Record: s.record, Credential: s.credential}, s.refusal
 }
 
-type nobody struct{ err error }
+func (s *site) CatchUp(context.Context, nodeapi.CatchUpRequest) (nodeapi.CatchUp, error) {
+	return s.catchUp, s.refusal
+}
+
+func (s *site) RunningImage(_ context.Context, _ func(io.Writer) error, read func(io.Reader) error) error {
+	return read(strings.NewReader(s.catchUp.Image.RootHash))
+}
+
+type nobody struct {
+	member.Peer
+	err error
+}
+
+func (n nobody) CatchUp(context.Context, nodeapi.CatchUpRequest) (c nodeapi.CatchUp, _ error) {
+	return c, n.err
+}
 
 func (n nobody) Ask(context.Context, nodeapi.Question) (a nodeapi.Answer, _ string, _ error) {
 	return a, "", n.err
