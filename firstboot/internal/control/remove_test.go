@@ -165,7 +165,7 @@ func TestDrain(t *testing.T) {
 
 func TestOnlyTheNewestSnapshotsAreKept(t *testing.T) {
 	inSite(t, func(t *testing.T, s *site) {
-		for _, name := range []string{"mine.db", "." + snapshotPrefix + "half"} {
+		for _, name := range []string{"mine.db", "." + beforeRemoval + "half"} {
 			check(s.node.Root.WriteFile(snapshotsDir+"/"+name, nil, 0o600))
 		}
 		for _, name := range []string{"e", "d", "c", "b", "a"} {

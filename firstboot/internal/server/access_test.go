@@ -28,6 +28,23 @@ func did(action string) func(nodeapi.Outcome, error) (bool, error) {
 	}
 }
 
+func zeros(size int) func(io.Writer) error {
+	return func(w io.Writer) error {
+		_, err := w.Write(make([]byte, size))
+		return err
+	}
+}
+
+func holds(want string) func(io.Reader) error {
+	return func(r io.Reader) error {
+		got, err := io.ReadAll(r)
+		if err == nil && string(got) != want {
+			err = fmt.Errorf("got %q, want %q", got, want)
+		}
+		return err
+	}
+}
+
 var trials = map[string]trial{
 	nodeapi.StatusPath: {"oc", true, func(ctx context.Context, c *nodeapi.Client) (bool, error) {
 		status, err := c.Status(ctx)
@@ -82,6 +99,58 @@ var trials = map[string]trial{
 		sync, err := c.Sync(ctx, nodeapi.SyncRequest{})
 		return sync.Record.Serial == 7, err
 	}},
+	nodeapi.SettingsPath: {"o", true, func(ctx context.Context, c *nodeapi.Client) (bool, error) {
+		settings, err := c.Settings(ctx)
+		return settings.Kind != "", err
+	}},
+	nodeapi.CertificatesPath: {"o", true, func(ctx context.Context, c *nodeapi.Client) (bool, error) {
+		all, err := c.Certificates(ctx)
+		return len(all) == 1, err
+	}},
+	nodeapi.ChangePath: {"o", true, func(ctx context.Context, c *nodeapi.Client) (bool, error) {
+		return did("change 1")(c.Change(ctx, nodeapi.ChangeOrder{ID: "1"}))
+	}},
+	nodeapi.InventoryPath: {"o", true, func(ctx context.Context, c *nodeapi.Client) (bool, error) {
+		return true, c.Inventory(ctx, holds("inventory"))
+	}},
+	nodeapi.StagePath: {"o", true, func(ctx context.Context, c *nodeapi.Client) (bool, error) {
+		return did("stage 3")(c.Stage(ctx, zeros(3)))
+	}},
+	nodeapi.RestorePath: {"o", false, func(ctx context.Context, c *nodeapi.Client) (bool, error) {
+		return did("restore 3")(c.SendBackup(ctx, zeros(3)))
+	}},
+	nodeapi.BackupPath: {"o", false, func(ctx context.Context, c *nodeapi.Client) (bool, error) {
+		return true, c.Backup(ctx, nodeapi.BackupRequest{Saved: "s"}, holds("backup s"))
+	}},
+	nodeapi.MembersPath: {"o", false, func(ctx context.Context, c *nodeapi.Client) (bool, error) {
+		members, err := c.EtcdMembers(ctx)
+		return len(members) == 1, err
+	}},
+	nodeapi.SnapshotPath: {"o", false, func(ctx context.Context, c *nodeapi.Client) (bool, error) {
+		return did("snapshot")(c.SaveSnapshot(ctx))
+	}},
+	nodeapi.TurnPath: {"o", false, func(ctx context.Context, c *nodeapi.Client) (bool, error) {
+		return did("turn h")(c.Turn(ctx, nodeapi.TurnOrder{Holder: "h"}))
+	}},
+	nodeapi.DrainPath: {"o", false, func(ctx context.Context, c *nodeapi.Client) (bool, error) {
+		return did("drain w1")(c.Drain(ctx, nodeapi.DrainOrder{Name: "w1"}))
+	}},
+	nodeapi.MarkPath: {"o", false, func(ctx context.Context, c *nodeapi.Client) (bool, error) {
+		return did("mark w1")(c.Mark(ctx, nodeapi.MarkOrder{Name: "w1"}))
+	}},
+	nodeapi.PublishPath: {"o", false, func(ctx context.Context, c *nodeapi.Client) (bool, error) {
+		return did("publish r")(c.Publish(ctx, nodeapi.PublishOrder{Current: map[string]string{"k": "r"}}))
+	}},
+	nodeapi.ImagePath: {"o", false, func(ctx context.Context, c *nodeapi.Client) (bool, error) {
+		return did("image h")(c.SetImage(ctx, nodeapi.ClusterImage{Slot: nodeapi.Slot{RootHash: "h"}}))
+	}},
+	nodeapi.CatchUpPath: {"cw", false, func(ctx context.Context, c *nodeapi.Client) (bool, error) {
+		news, err := c.CatchUp(ctx, nodeapi.CatchUpRequest{Key: "k"})
+		return news.Founder == "k 127.0.0.1", err
+	}},
+	nodeapi.RunningImagePath: {"cw", false, func(ctx context.Context, c *nodeapi.Client) (bool, error) {
+		return true, c.RunningImage(ctx, zeros(3), holds("image for 3"))
+	}},
 }
 
 var roles = []pki.Role{pki.Operator, pki.ControlPlane, pki.Worker}
@@ -117,7 +186,10 @@ func TestEveryCredentialAgainstEveryCall(t *testing.T) {
 }
 
 func TestControlPlaneThatMissedARevocationLearnsOfItBeforeItObeys(t *testing.T) {
-	for _, path := range []string{nodeapi.AdminCertificatePath, nodeapi.RemovalPath, nodeapi.PeersPath, nodeapi.CredentialsPath} {
+	for _, path := range []string{
+		nodeapi.AdminCertificatePath, nodeapi.RemovalPath, nodeapi.PeersPath, nodeapi.CredentialsPath, nodeapi.SettingsPath, nodeapi.ChangePath,
+		nodeapi.StagePath, nodeapi.RestorePath, nodeapi.BackupPath, nodeapi.DrainPath, nodeapi.MarkPath, nodeapi.PublishPath, nodeapi.ImagePath,
+	} {
 		n := newNode(t, pki.ControlPlane)
 		n.refresh = func() error {
 			n.oldest.Store(2)

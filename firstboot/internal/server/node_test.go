@@ -14,6 +14,7 @@ import (
 	"github.com/imgctl/imgctl/firstboot/internal/host"
 	"github.com/imgctl/imgctl/firstboot/internal/kube"
 	"github.com/imgctl/imgctl/internal/nodeapi"
+	"github.com/imgctl/imgctl/internal/nodeconfig"
 	"github.com/imgctl/imgctl/internal/pki"
 )
 
@@ -165,5 +166,92 @@ func (n *node) Logs(ctx context.Context, _ nodeapi.LogsRequest, w io.Writer) err
 
 func (n *node) SupportBundle(ctx context.Context, w io.Writer) error {
 	n.calls.Add(1)
+	return n.stream(ctx, w)
+}
+
+func (n *node) Change(ctx context.Context, order nodeapi.ChangeOrder) (nodeapi.Outcome, error) {
+	return n.did(ctx, "change "+order.ID)
+}
+
+func (n *node) Turn(ctx context.Context, order nodeapi.TurnOrder) (nodeapi.Outcome, error) {
+	return n.did(ctx, "turn "+order.Holder)
+}
+
+func (n *node) Drain(ctx context.Context, order nodeapi.DrainOrder) (nodeapi.Outcome, error) {
+	return n.did(ctx, "drain "+order.Name)
+}
+
+func (n *node) Mark(ctx context.Context, order nodeapi.MarkOrder) (nodeapi.Outcome, error) {
+	return n.did(ctx, "mark "+order.Name)
+}
+
+func (n *node) Publish(ctx context.Context, order nodeapi.PublishOrder) (nodeapi.Outcome, error) {
+	return n.did(ctx, "publish "+order.Current["k"])
+}
+
+func (n *node) SetImage(ctx context.Context, image nodeapi.ClusterImage) (nodeapi.Outcome, error) {
+	return n.did(ctx, "image "+image.RootHash)
+}
+
+func (n *node) SaveSnapshot(ctx context.Context) (nodeapi.Outcome, error) {
+	return n.did(ctx, "snapshot")
+}
+
+func (n *node) Settings() nodeconfig.Settings {
+	n.calls.Add(1)
+	return nodeconfig.Settings{Kind: nodeconfig.SettingsKind}
+}
+
+func (n *node) Certificates() []nodeapi.Expiry {
+	n.calls.Add(1)
+	return []nodeapi.Expiry{{Name: "ca.crt"}}
+}
+
+func (n *node) Members(ctx context.Context) ([]nodeapi.EtcdMember, error) {
+	return []nodeapi.EtcdMember{{Name: "cp1"}}, n.called(ctx)
+}
+
+func (n *node) CatchUp(ctx context.Context, caller nodeapi.Caller, request nodeapi.CatchUpRequest) (nodeapi.CatchUp, error) {
+	return nodeapi.CatchUp{Founder: fmt.Sprint(request.Key, " ", caller.Source)}, n.called(ctx)
+}
+
+func (n *node) Stage(ctx context.Context, delta io.Reader) (nodeapi.Outcome, error) {
+	return n.took(ctx, "stage", delta)
+}
+
+func (n *node) ReceiveBackup(ctx context.Context, archive io.Reader) (nodeapi.Outcome, error) {
+	return n.took(ctx, "restore", archive)
+}
+
+// took tells an upload's length. It reads none that act refuses.
+func (n *node) took(ctx context.Context, what string, upload io.Reader) (nodeapi.Outcome, error) {
+	if err := n.called(ctx); err != nil {
+		return nodeapi.Outcome{}, err
+	}
+	size, err := io.Copy(io.Discard, upload)
+	return nodeapi.Outcome{Actions: []string{fmt.Sprint(what, " ", size)}}, err
+}
+
+func (n *node) Inventory(ctx context.Context, w io.Writer) error { return n.sent(ctx, w, "inventory") }
+
+func (n *node) Backup(ctx context.Context, request nodeapi.BackupRequest, w io.Writer) error {
+	return n.sent(ctx, w, "backup "+request.Saved)
+}
+
+func (n *node) SendImage(ctx context.Context, inventory io.Reader, w io.Writer) error {
+	size, err := io.Copy(io.Discard, inventory)
+	if err != nil {
+		return err
+	}
+	return n.sent(ctx, w, fmt.Sprint("image for ", size))
+}
+
+func (n *node) sent(ctx context.Context, w io.Writer, text string) error {
+	if err := n.called(ctx); err != nil {
+		return err
+	}
+	if _, err := io.WriteString(w, text); err != nil {
+		return err
+	}
 	return n.stream(ctx, w)
 }
