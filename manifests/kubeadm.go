@@ -1,6 +1,7 @@
 package manifests
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net"
@@ -23,6 +24,18 @@ const UninitializedTaint = "node.cloudprovider.kubernetes.io/uninitialized"
 // patientTimeouts suit slow machines. The first also sets how long the static pods' start-up probes wait.
 var patientTimeouts = timeouts{ControlPlaneComponentHealthCheck: "15m", KubernetesAPICall: "5m"}
 
+func initConfig(n Node, node nodeRegistration) initConfiguration {
+	return initConfiguration{
+		typeMeta:         typeMeta{kubeadmAPI, "InitConfiguration"},
+		LocalAPIEndpoint: apiEndpoint{AdvertiseAddress: n.Addresses[0], BindPort: APIServerPort},
+		NodeRegistration: node,
+		// A bootstrap token could claim any node's name.
+		SkipPhases: []string{"bootstrap-token"},
+		Patches:    patches{Directory: PatchesDir},
+		Timeouts:   patientTimeouts,
+	}
+}
+
 func initFiles(n Node) ([]File, error) {
 	node, err := registration(n)
 	if err != nil {
@@ -32,15 +45,7 @@ func initFiles(n Node) ([]File, error) {
 	if err != nil {
 		return nil, err
 	}
-	founding := initConfiguration{
-		typeMeta:         typeMeta{kubeadmAPI, "InitConfiguration"},
-		LocalAPIEndpoint: apiEndpoint{AdvertiseAddress: n.Addresses[0], BindPort: APIServerPort},
-		NodeRegistration: node,
-		// A bootstrap token could claim any node's name.
-		SkipPhases: []string{"bootstrap-token"},
-		Patches:    patches{Directory: PatchesDir},
-		Timeouts:   patientTimeouts,
-	}
+	founding := initConfig(n, node)
 	components := []any{kubelet}
 	if n.Config.KubeProxy.Mode == "" {
 		founding.SkipPhases = append(founding.SkipPhases, "addon/kube-proxy")
@@ -72,8 +77,14 @@ func WorkerKubeletConfig(n Node) (File, error) {
 	if kubelet := &n.Config.Components.Kubelet; len(taints) > 0 {
 		kubelet.Args = flags{"register-with-taints": {strings.Join(taints, ",")}}.with(nodeconfig.Flags{Args: kubelet.Args})
 	}
-	files, err := initFiles(n)
-	if err != nil {
+	node, nodeErr := registration(n)
+	shared, sharedErr := sharedKubeletConfig(n)
+	// kubeadm takes a CA without its key for a control plane's that lacks its certificates, so it is shown none.
+	cluster := clusterConfig(n.Config, n.Image)
+	cluster.CertificatesDir = "/run/imgctl/no-certificates"
+	kubelet, kubeletErr := mergeFields(shared, json.RawMessage(`{"authentication": {"x509": {"clientCAFile": "/etc/kubernetes/pki/ca.crt"}}}`))
+	files, err := yamlFile(generatedDir+"/kubeadm-kubelet.yaml", initConfig(n, node), cluster, kubelet)
+	if err := errors.Join(nodeErr, sharedErr, kubeletErr, err); err != nil {
 		return File{}, err
 	}
 	return files[0], nil

@@ -67,6 +67,7 @@ type clusterConfiguration struct {
 	ClusterName          string     `json:"clusterName"`
 	KubernetesVersion    string     `json:"kubernetesVersion"`
 	ImageRepository      string     `json:"imageRepository"`
+	CertificatesDir      string     `json:"certificatesDir,omitempty"`
 	ControlPlaneEndpoint string     `json:"controlPlaneEndpoint"`
 	EncryptionAlgorithm  string     `json:"encryptionAlgorithm"`
 	Networking           networking `json:"networking"`

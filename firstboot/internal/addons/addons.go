@@ -30,6 +30,8 @@ type Installer struct {
 	Detail func(string)
 	// Digest tells whether an add-on has changed, and gives away none of its secrets.
 	Digest func(manifests.Addon) string
+	// Image is the root hash. An image may change a chart or a manifest that no generated file shows.
+	Image string
 }
 
 // record is a ConfigMap.
@@ -43,6 +45,7 @@ type record struct {
 		// Managed turns false when the add-on is left to another tool, and never back.
 		Managed string `json:"managed"`
 		Digest  string `json:"digest,omitempty"`
+		Image   string `json:"image,omitempty"`
 		// Release is the namespace of its Helm release, if it has one. Objects has the path of each other object on a line.
 		Release string `json:"release,omitempty"`
 		Objects string `json:"objects,omitempty"`
@@ -103,7 +106,7 @@ func (i Installer) put(ctx context.Context, addon manifests.Addon, upgrade bool)
 		return r, err
 	}
 	paths, err := i.applyAll(ctx, objects)
-	r.Data.Digest, r.Data.Objects = i.Digest(addon), strings.Join(paths, "\n")
+	r.Data.Digest, r.Data.Image, r.Data.Objects = i.Digest(addon), i.Image, strings.Join(paths, "\n")
 	return r, err
 }
 

@@ -32,6 +32,10 @@ func (i Installer) installChart(ctx context.Context, addon manifests.Addon, upgr
 		}
 	}
 	args := []string{verb, addon.Name, addon.Chart, "--namespace", addon.Namespace, "--create-namespace", "--kubeconfig", i.Kubeconfig}
+	if verb == "upgrade" {
+		// The cluster file wins over an edit by hand, and over the values that it no longer has.
+		args = append(args, "--server-side=true", "--force-conflicts", "--reset-values")
+	}
 	if addon.BaseValues != "" {
 		args = append(args, "--values", addon.BaseValues)
 	}

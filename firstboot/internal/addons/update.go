@@ -54,7 +54,7 @@ func (r record) handedOver() bool { return r.Data.InstalledBy != "" && r.Data.Ma
 
 func (i Installer) update(ctx context.Context, addon manifests.Addon) error {
 	old, err := i.load(ctx, addon.Name)
-	if err != nil || old.handedOver() || old.Data.Digest == i.Digest(addon) {
+	if err != nil || old.handedOver() || old.Data.Digest == i.Digest(addon) && old.Data.Image == i.Image {
 		return err
 	}
 	if old.Data.Release != "" && (addon.Chart == "" || addon.Namespace != old.Data.Release) {
@@ -66,10 +66,28 @@ func (i Installer) update(ctx context.Context, addon manifests.Addon) error {
 	if err == nil {
 		err = i.prune(ctx, old, next)
 	}
+	if err == nil && old.Data.Digest != next.Data.Digest {
+		err = i.restartPods(ctx, addon, next.Data.Digest)
+	}
 	if err != nil {
 		return err
 	}
 	return i.save(ctx, addon.Name, next, true)
+}
+
+// restartPods rolls a pod network's pods, which read their ConfigMap only when they start.
+func (i Installer) restartPods(ctx context.Context, addon manifests.Addon, digest string) error {
+	key, value, known := strings.Cut(addon.PodLabel, "=")
+	if !known {
+		return nil
+	}
+	workloads, err := i.API.Workloads(ctx, addon.Namespace)
+	for path, workload := range workloads {
+		if err == nil && workload.Spec.Template.Metadata.Labels[key] == value {
+			err = i.API.Roll(ctx, path, digest)
+		}
+	}
+	return err
 }
 
 func (i Installer) remove(ctx context.Context, name string) error {

@@ -4,12 +4,16 @@ import (
 	"context"
 	"io"
 	"os"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/imgctl/imgctl/internal/backup"
 	"github.com/imgctl/imgctl/internal/nodeapi"
 )
+
+// namedVersions matches the end of a snapshot's name: one from before an upgrade is of the older versions.
+var namedVersions = regexp.MustCompile(`Z-(v[^_]+)_(v[^_]+)\.db$`)
 
 // Members lists etcd's members.
 func (s *Service) Members(ctx context.Context) ([]nodeapi.EtcdMember, error) {
@@ -44,9 +48,12 @@ func (s *Service) Backup(ctx context.Context, request nodeapi.BackupRequest, w i
 	if err != nil {
 		return err
 	}
-	versions := s.node.Image.Versions
+	kubernetes, etcd := s.versions()
+	if match := namedVersions.FindStringSubmatch(which.name); match != nil {
+		kubernetes, etcd = match[1], match[2]
+	}
 	return backup.Write(w, backup.Description{
-		Cluster: cluster.Name, ClusterID: cluster.ID, Taken: which.taken, Kubernetes: versions["kubernetes"], Etcd: versions["etcd"],
+		Cluster: cluster.Name, ClusterID: cluster.ID, Taken: which.taken, Kubernetes: kubernetes, Etcd: etcd,
 		Fixed: s.node.Config.Fixed(), Oldest: s.node.Oldest(), Keys: keys,
 	}, file, info.Size())
 }

@@ -44,6 +44,14 @@ func newSnapshot(occasion, suffix string) savedSnapshot {
 
 func (s savedSnapshot) path() string { return path.Join(snapshotsDir, s.name) }
 
+// versions returns those that write to etcd now.
+func (s *Service) versions() (kubernetes, etcd string) {
+	if held := s.node.Store.Get().HeldEtcd; held != nil {
+		return s.node.Image.Versions["kubernetes"], held.Version
+	}
+	return s.node.Image.Versions["kubernetes"], s.node.Image.Versions["etcd"]
+}
+
 // savedSnapshots lists them, the oldest first.
 func (s *Service) savedSnapshots() (saved []savedSnapshot) {
 	entries, _ := os.ReadDir(s.node.Root.Path(snapshotsDir)) // There is no folder before the first.
@@ -76,7 +84,8 @@ func (s *Service) SaveSnapshot(ctx context.Context) (nodeapi.Outcome, error) {
 }
 
 func (s *Service) takeSnapshot(ctx context.Context, occasion string, keep int) (savedSnapshot, error) {
-	snapshot := newSnapshot(occasion, "")
+	kubernetes, etcd := s.versions()
+	snapshot := newSnapshot(occasion, "-"+kubernetes+"_"+etcd)
 	db, err := s.etcd()
 	if err != nil {
 		return snapshot, err

@@ -13,7 +13,10 @@ type Workload struct {
 		Name       string
 		Generation int64
 	}
-	Spec   struct{ Replicas int }
+	Spec struct {
+		Replicas int
+		Template struct{ Metadata Metadata }
+	}
 	Status struct {
 		ObservedGeneration                                              int64
 		Replicas, UpdatedReplicas, AvailableReplicas                    int
@@ -56,6 +59,11 @@ type Template struct {
 type Container struct {
 	Name  string `json:"name"`
 	Image string `json:"image"`
+}
+
+// Roll restarts a workload's pods, unless it was last rolled for the same digest of their settings.
+func (c *Client) Roll(ctx context.Context, path, digest string) error {
+	return c.EditTemplate(ctx, path, Template{Metadata: Metadata{Annotations: map[string]string{"imgctl/config": digest}}})
 }
 
 // EditTemplate lays a template over that of the workload at path.

@@ -15,8 +15,7 @@ const addonLimit = 10 * time.Minute
 func (n *Node) installer() addons.Installer {
 	return addons.Installer{
 		API: n.api(), Root: n.Root, Node: n.Store.Get().Name, Kubeconfig: adminConfig, Run: n.System.Run, Detail: n.Progress.Detail,
-		// An image may change a chart or a manifest that no generated file shows.
-		Digest: func(addon manifests.Addon) string { return n.clusterDigest(addon, n.rootHash()) },
+		Digest: func(addon manifests.Addon) string { return n.clusterDigest(addon) }, Image: n.rootHash(),
 		Await: func(ctx context.Context, waitingFor func() string) error {
 			return n.Progress.AwaitPeers(ctx, addonLimit, func() (string, error) {
 				if err := n.tend(ctx); err != nil {

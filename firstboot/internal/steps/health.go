@@ -77,7 +77,9 @@ func (n *Node) failingComponents(ctx context.Context) []string {
 
 // lastWords returns the end of the log of what is most likely at fault, as the end of a sentence, or "".
 func (n *Node) lastWords(ctx context.Context, excused []string) string {
-	if _, err := n.System.Run(ctx, "systemctl", "is-active", "kubelet.service"); err != nil || n.isWorker() {
+	// A kubelet that keeps crashing is active for much of the time.
+	unit, _ := n.System.Run(ctx, "systemctl", "show", "--property=NRestarts,ActiveState", "kubelet.service")
+	if n.isWorker() || !slices.Equal(slices.Sorted(strings.FieldsSeq(string(unit))), []string{"ActiveState=active", "NRestarts=0"}) {
 		return n.lastLogged(ctx, "kubelet.service")
 	}
 	suspects := without(n.failingComponents(ctx), excused...)

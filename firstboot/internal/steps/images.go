@@ -2,6 +2,7 @@ package steps
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -30,12 +31,10 @@ func (n *Node) images(ctx context.Context) error {
 	n.importing.Lock()
 	defer n.importing.Unlock()
 	if n.Slots != nil {
-		if err := n.Slots.Attach(ctx); err != nil {
-			n.Progress.Note("the idle slot cannot be used: " + err.Error())
+		// The idle slot must not keep the running one from working, whose images are looked for below.
+		if err := errors.Join(n.Slots.Attach(ctx), n.importSlots(ctx)); err != nil {
+			n.Progress.Note("the idle slot may be of no use: " + err.Error())
 		}
-	}
-	if err := n.importSlots(ctx); err != nil {
-		return err
 	}
 	missing, err := n.missingImages(ctx)
 	if err != nil || len(missing) == 0 {

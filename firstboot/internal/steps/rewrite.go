@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/hmac"
 	"crypto/sha256"
+	"crypto/tls"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -90,11 +91,11 @@ func (n *Node) rewriteControlPlane(ctx context.Context) error {
 	return nil
 }
 
-// certificateHasNames reports whether the API server's certificate is for just the names that the settings add, or more.
+// certificateHasNames reports whether the API server's certificate is whole, and has the names that the settings add.
 func (n *Node) certificateHasNames() bool {
-	cert := kube.ReadCertificate(n.Root, kube.PKIDir+"/apiserver.crt")
-	return cert != nil && !slices.ContainsFunc(manifests.APIServerNames(n.Config.ControlPlane), func(name string) bool {
-		return !slices.Contains(cert.DNSNames, name) && cert.VerifyHostname(name) != nil
+	pair, err := tls.LoadX509KeyPair(n.Root.Path(kube.PKIDir+"/apiserver.crt"), n.Root.Path(kube.PKIDir+"/apiserver.key"))
+	return err == nil && !slices.ContainsFunc(manifests.APIServerNames(n.Config.ControlPlane), func(name string) bool {
+		return !slices.Contains(pair.Leaf.DNSNames, name) && pair.Leaf.VerifyHostname(name) != nil
 	})
 }
 

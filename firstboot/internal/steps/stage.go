@@ -79,18 +79,17 @@ func (n *Node) Stage(ctx context.Context, stream io.Reader) (outcome nodeapi.Out
 // importSlots gives containerd the images of both slots, unless it has them. The running one's come
 // last, so that they win a name that both have. The caller holds n.importing.
 func (n *Node) importSlots(ctx context.Context) error {
-	if n.Slots == nil || n.Store.Get().Imported == n.rootHash() {
+	if n.Store.Get().Imported == n.rootHash() {
 		return nil
 	}
 	if err := layers.Link(n.Root); err != nil {
 		return err
 	}
+	var idleErr error
 	if _, _, ok := n.Slots.Idle(); ok {
-		if err := n.importImages(ctx, slots.IdleDir); err != nil {
-			return err
-		}
+		idleErr = n.importImages(ctx, slots.IdleDir)
 	}
-	if err := n.importImages(ctx, ""); err != nil {
+	if err := errors.Join(idleErr, n.importImages(ctx, "")); err != nil {
 		return err
 	}
 	return n.Store.Update(func(s *state.State) { s.Imported = n.rootHash() })

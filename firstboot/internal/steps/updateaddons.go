@@ -79,7 +79,7 @@ func (n *Node) updateKubeProxy(ctx context.Context) error {
 			return err
 		}
 		// kube-proxy reads its config only when it starts.
-		return n.api().EditTemplate(ctx, kubeProxyPath, kube.Template{Metadata: kube.Metadata{Annotations: map[string]string{"imgctl/config": n.kubeProxyDigest()}}})
+		return n.api().Roll(ctx, kubeProxyPath, n.kubeProxyDigest())
 	})
 }
 

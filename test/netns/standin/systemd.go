@@ -78,6 +78,8 @@ func (s *Init) Run(argv []string, output *string) (err error) {
 	case verb == "status", verb == "is-enabled":
 	case verb == "is-active" && s.active[unit] != nil:
 		*output = "active\n"
+	case verb == "show" && s.active[unit] != nil:
+		*output = "NRestarts=0\nActiveState=active\n"
 	case verb == "start":
 		return s.start(unit)
 	case verb == "stop":
