@@ -1,10 +1,12 @@
 package server
 
 import (
+	"bytes"
 	"cmp"
 	"context"
 	"encoding/json"
 	"net/http"
+	"strconv"
 	"time"
 
 	"github.com/imgctl/imgctl/firstboot/internal/host"
@@ -19,6 +21,8 @@ type call struct {
 	body    []byte
 	// streaming says that a status has been sent, so that only a trailer can tell of a failure.
 	streaming bool
+	// uploading says that the caller has been asked for a long body, and has not sent all of it.
+	uploading bool
 }
 
 var httpStatus = map[nodeapi.Code]int{
@@ -53,8 +57,13 @@ func reply[T any](c *call, body T) error {
 func send[T any](c *call, status int, body T) {
 	c.renewDeadline()
 	c.w.Header().Set("Content-Type", "application/json")
+	var text bytes.Buffer
+	_ = json.NewEncoder(&text).Encode(body) // The caller reports an empty answer.
+	// With a length, the answer is whole before the call ends.
+	c.w.Header().Set("Content-Length", strconv.Itoa(text.Len()))
 	c.w.WriteHeader(status)
-	_ = json.NewEncoder(c.w).Encode(body) // The caller has gone.
+	_, _ = text.WriteTo(c.w) // The caller has gone.
+	c.linger()
 }
 
 func (c *call) fail(err error) {

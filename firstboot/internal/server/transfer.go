@@ -14,6 +14,8 @@ const (
 	binaryType = "application/octet-stream"
 	// stallTimeout is how long an upload may pause.
 	stallTimeout = 5 * time.Minute
+	// lingerTimeout is how long an uploader has to notice an early answer.
+	lingerTimeout = 5 * time.Second
 	// imageTimeout keeps a slow machine from holding a control plane's turn at sending its image for ever.
 	imageTimeout = 2 * time.Hour
 )
@@ -38,10 +40,19 @@ func (u *upload) Read(p []byte) (int, error) {
 	control := http.NewResponseController(u.call.w)
 	_ = control.SetReadDeadline(time.Now().Add(stallTimeout)) // The read fails too.
 	n, err := u.call.request.Body.Read(p)
+	u.call.uploading = err == nil
 	if u.ended = errors.Is(err, io.EOF); u.ended {
 		_ = control.SetReadDeadline(time.Time{})
 	}
 	return n, err
+}
+
+// linger drops the rest of an upload until its sender hangs up. The answer would else be lost in a reset.
+func (c *call) linger() {
+	control := http.NewResponseController(c.w)
+	if c.uploading && errors.Join(control.EnableFullDuplex(), control.Flush(), control.SetReadDeadline(time.Now().Add(lingerTimeout))) == nil {
+		_, _ = io.Copy(io.Discard, c.request.Body)
+	}
 }
 
 func (s Server) receive(method func(Node, context.Context, io.Reader) (nodeapi.Outcome, error)) func(context.Context, *call) error {
