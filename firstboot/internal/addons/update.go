@@ -57,6 +57,9 @@ func (i Installer) update(ctx context.Context, addon manifests.Addon) error {
 	if err != nil || old.handedOver() || old.Data.Digest == i.Digest(addon) && old.Data.Image == i.Image {
 		return err
 	}
+	if err := i.unsettle(ctx, addon.Name, old); err != nil {
+		return err
+	}
 	if old.Data.Release != "" && (addon.Chart == "" || addon.Namespace != old.Data.Release) {
 		if err := i.uninstallChart(ctx, addon.Name, old.Data.Release); err != nil {
 			return err
@@ -90,9 +93,21 @@ func (i Installer) restartPods(ctx context.Context, addon manifests.Addon, diges
 	return err
 }
 
+// unsettle drops a record's digest before a change. Should that fail halfway, going back is then a change too.
+func (i Installer) unsettle(ctx context.Context, name string, r record) error {
+	if r.Data.Digest == "" {
+		return nil
+	}
+	r.Data.Digest = ""
+	return i.save(ctx, name, r, true)
+}
+
 func (i Installer) remove(ctx context.Context, name string) error {
 	old, err := i.load(ctx, name)
 	if err != nil || old.handedOver() {
+		return err
+	}
+	if err := i.unsettle(ctx, name, old); err != nil {
 		return err
 	}
 	if err := i.prune(ctx, old, record{}); err != nil {
@@ -109,8 +124,20 @@ func (i Installer) remove(ctx context.Context, name string) error {
 // prune deletes the objects that only the old record lists, the last first.
 func (i Installer) prune(ctx context.Context, old, next record) error {
 	stays := map[string]bool{}
-	for path := range strings.FieldsSeq(next.Data.Objects) {
-		stays[apiVersion.ReplaceAllString(path, "$1")] = true
+	keep := func(r record) {
+		for path := range strings.FieldsSeq(r.Data.Objects) {
+			stays[apiVersion.ReplaceAllString(path, "$1")] = true
+		}
+	}
+	keep(next)
+	// An object may have moved to another add-on, or be part of two.
+	err := kube.Each(ctx, i.API, recordsPath, func(r record) {
+		if strings.HasPrefix(r.Metadata.Name, recordPrefix) && r.Metadata.Name != old.Metadata.Name {
+			keep(r)
+		}
+	})
+	if err != nil {
+		return err
 	}
 	for _, path := range slices.Backward(strings.Fields(old.Data.Objects)) {
 		if stays[apiVersion.ReplaceAllString(path, "$1")] || holdsData.MatchString(path) {
@@ -127,6 +154,9 @@ func (i Installer) prune(ctx context.Context, old, next record) error {
 func (i Installer) WhenChanged(ctx context.Context, addon, digest string, work func() error) error {
 	r, err := i.load(ctx, addon)
 	if err != nil || r.handedOver() || r.Data.Digest == digest {
+		return err
+	}
+	if err := i.unsettle(ctx, addon, r); err != nil {
 		return err
 	}
 	if err := work(); err != nil {
