@@ -40,13 +40,30 @@ func (s Settings) Over(old Settings) (_ Settings, kept []string) {
 	maps.Copy(digests, s.Secrets.Extras)
 	for _, key := range slices.Sorted(maps.Keys(digests)) {
 		digests[key] = s.Secrets.Extras[key]
-		if part, installed := strings.CutPrefix(key, InstalledPrefix); installed && digests[key] != old.Secrets.Extras[key] {
-			digests[key], kept = old.Secrets.Extras[key], append(kept, "Butane's "+part)
+		if part := s.Secrets.installedPart(key); part != "" && digests[key] != old.Secrets.Extras[key] {
+			digests[key] = old.Secrets.Extras[key]
+			if name := "Butane's " + part; !slices.Contains(kept, name) {
+				kept = append(kept, name)
+			}
 		}
 	}
 	maps.DeleteFunc(digests, func(_, digest string) bool { return digest == "" })
 	s.Secrets.Extras = digests
 	return s, kept
+}
+
+// installedPart names the part of Butane that leaves a key of Extras to a first boot, or returns "".
+// A path that has become such a part is still wanted, though it has no key of its own any more.
+func (s Secrets) installedPart(key string) string {
+	if part, installed := strings.CutPrefix(key, InstalledPrefix); installed {
+		return part
+	}
+	for _, part := range []string{"file " + key, "hard link " + key} {
+		if s.Extras[key] == "" && s.Extras[InstalledPrefix+part] != "" {
+			return part
+		}
+	}
+	return ""
 }
 
 // keep compares as JSON, to which an empty list and none are the same.
