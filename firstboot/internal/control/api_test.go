@@ -26,6 +26,10 @@ type object struct {
 	Spec          json.RawMessage     `json:"spec,omitempty"`
 	Status        json.RawMessage     `json:"status,omitempty"`
 	Preconditions *kube.Preconditions `json:"preconditions,omitempty"`
+	// nullable tells what a patch removes from what it sets to "".
+	nullable struct {
+		Metadata struct{ Labels, Annotations map[string]*string }
+	}
 }
 
 // fakeAPI is an API server with versions, preconditions and label selectors.
@@ -48,8 +52,8 @@ func (a *fakeAPI) RoundTrip(r *http.Request) (*http.Response, error) {
 		status = a.before(call)
 	}
 	var body object
-	if err := json.NewDecoder(r.Body).Decode(&body); err != nil && !errors.Is(err, io.EOF) {
-		return nil, err
+	if text := must(io.ReadAll(r.Body)); len(text) > 0 {
+		check(errors.Join(json.Unmarshal(text, &body), json.Unmarshal(text, &body.nullable)))
 	}
 	a.mu.Lock()
 	defer a.mu.Unlock()
@@ -76,7 +80,7 @@ func (a *fakeAPI) read(r *http.Request) (int, any) {
 	if found, ok := objects[r.URL.Path]; ok {
 		return http.StatusOK, found
 	}
-	if !slices.Contains([]string{"configmaps", "nodes", "leases", "pods", "certificatesigningrequests"}, path.Base(r.URL.Path)) {
+	if !slices.Contains([]string{"configmaps", "secrets", "nodes", "leases", "pods", "certificatesigningrequests"}, path.Base(r.URL.Path)) {
 		return http.StatusNotFound, nil
 	}
 	prefix := strings.Replace(r.URL.Path, "/v1/pods", "/v1/namespaces/default/pods", 1) + "/"
@@ -124,13 +128,18 @@ func (a *fakeAPI) write(method, at string, body object) int {
 }
 
 func patched(o, patch object) object {
-	merge := func(old, added map[string]string) map[string]string {
+	merge := func(old map[string]string, changed map[string]*string) map[string]string {
 		all := map[string]string{}
 		maps.Copy(all, old)
-		maps.Copy(all, added)
+		for key, value := range changed {
+			if delete(all, key); value != nil {
+				all[key] = *value
+			}
+		}
 		return all
 	}
-	o.Metadata.Labels, o.Metadata.Annotations = merge(o.Metadata.Labels, patch.Metadata.Labels), merge(o.Metadata.Annotations, patch.Metadata.Annotations)
+	changed := patch.nullable.Metadata
+	o.Metadata.Labels, o.Metadata.Annotations = merge(o.Metadata.Labels, changed.Labels), merge(o.Metadata.Annotations, changed.Annotations)
 	if patch.Spec != nil {
 		o.Spec = patch.Spec
 	}

@@ -126,6 +126,7 @@ type box struct {
 	nodeapi.Caller
 	request nodeapi.JoinRequest
 	hasData bool
+	ready   bool
 }
 
 // box turns a new machine on, in place of any other at its address.
@@ -157,7 +158,7 @@ func (b *box) Status(context.Context) (nodeapi.Status, error) {
 	if b == nil {
 		return nodeapi.Status{}, nodeapi.ErrUnreachable
 	}
-	return nodeapi.Status{Name: b.request.Name, MachineID: b.MachineID, Waiting: "a quorum"}, nil
+	return nodeapi.Status{Name: b.request.Name, MachineID: b.MachineID, Ready: b.ready, Waiting: "a quorum"}, nil
 }
 
 func (s *site) join(b *box) (nodeapi.Admission, error) {

@@ -125,6 +125,7 @@ func pruneSnapshots(dir string, newest savedSnapshot, keep int) error {
 	for _, entry := range slices.Backward(entries) {
 		switch name := entry.Name(); {
 		case name == newest.name || !strings.HasPrefix(strings.TrimPrefix(name, "."), newest.occasion):
+		case name[0] != '.' && !snapshotName.MatchString(name):
 		case name[0] != '.' && kept < keep:
 			kept++
 		default:
