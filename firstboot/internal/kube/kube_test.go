@@ -39,3 +39,19 @@ func TestReasonNamesTheFirstFailedHealthCheck(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestWorkloadIsBehindUntilOnlyNewPodsRun(t *testing.T) {
+	for fields, behind := range map[string]bool{
+		`"spec": {"replicas": 2}, "status": {"observedGeneration": 2, "replicas": 2, "updatedReplicas": 2, "availableReplicas": 2}`: false,
+		`"spec": {"replicas": 2}, "status": {"observedGeneration": 1, "replicas": 2, "updatedReplicas": 2, "availableReplicas": 2}`: true,
+		`"spec": {"replicas": 2}, "status": {"observedGeneration": 2, "replicas": 3, "updatedReplicas": 2, "availableReplicas": 2}`: true,
+		`"status": {"observedGeneration": 2, "desiredNumberScheduled": 3, "updatedNumberScheduled": 3, "numberAvailable": 3}`:       false,
+		`"status": {"observedGeneration": 2, "desiredNumberScheduled": 3, "updatedNumberScheduled": 2, "numberAvailable": 3}`:       true,
+		`"status": {"observedGeneration": 2, "desiredNumberScheduled": 3, "updatedNumberScheduled": 3, "numberAvailable": 2}`:       true,
+		`"status": {"observedGeneration": 2}`: false,
+	} {
+		if got := decode[Workload](t, `{"metadata": {"name": "w", "generation": 2}, `+fields+`}`).Behind(); (got != "") != behind {
+			t.Errorf("%s: got %q", fields, got)
+		}
+	}
+}
