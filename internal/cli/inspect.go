@@ -13,13 +13,14 @@ import (
 
 	"github.com/imgctl/imgctl/builder"
 	"github.com/imgctl/imgctl/internal/disk"
+	"github.com/imgctl/imgctl/internal/imagemeta"
 )
 
 func newInspectCommand() *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:     "inspect IMAGE",
-		Short:   "Show what a raw or qcow2 image holds",
+		Short:   "Show what a raw, qcow2 or update file holds",
 		Example: "  imgctl inspect out/cilium-kpr-amd64.qcow2",
 		Args:    cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -44,15 +45,22 @@ func printImageInfo(out io.Writer, info builder.ImageInfo) error {
 	image := info.Image
 	var b bytes.Buffer
 	fmt.Fprintf(&b, "Profile:\t%s (%s, origin %s)\n", image.Profile, image.Arch, image.Origin)
-	fmt.Fprintf(&b, "Disk:\t%s, %s, %d-byte sectors\n", info.Format, mib(info.DiskSize), info.SectorSize)
-	firmware := "UEFI"
-	if info.BIOS {
-		firmware += ", legacy BIOS"
+	// An update file holds a slot's contents, and no disk around them.
+	uki := mib(info.UKISize)
+	if info.Format == imagemeta.FormatUpdate {
+		b.WriteString("Format:\tupdate, for `imgctl upgrade`\n")
+	} else {
+		firmware := "UEFI"
+		if info.BIOS {
+			firmware += ", legacy BIOS"
+		}
+		fmt.Fprintf(&b, "Disk:\t%s, %s, %d-byte sectors\n", info.Format, mib(info.DiskSize), info.SectorSize)
+		fmt.Fprintf(&b, "Boots under:\t%s\n", firmware)
+		uki = info.UKI + ", " + uki
 	}
-	fmt.Fprintf(&b, "Boots under:\t%s\n", firmware)
 	fmt.Fprintf(&b, "Root:\t%s of %s\n", mib(info.RootSize), mib(image.SlotSize))
 	fmt.Fprintf(&b, "Root hash:\t%s\n", info.RootHash)
-	fmt.Fprintf(&b, "UKI:\t%s, %s\n", info.UKI, mib(info.UKISize))
+	fmt.Fprintf(&b, "UKI:\t%s\n", uki)
 	fmt.Fprintf(&b, "Kernel:\t%s\n", info.KernelRelease)
 	fmt.Fprintf(&b, "Command line:\t%s\n", info.CommandLine)
 
@@ -64,7 +72,9 @@ func printImageInfo(out io.Writer, info builder.ImageInfo) error {
 	for _, name := range slices.Sorted(maps.Keys(image.Containers)) {
 		fmt.Fprintf(&b, "%s\t%s\n", name, image.Containers[name].Reference())
 	}
-	b.WriteString("\nPARTITION\tLABEL\tOFFSET\tSIZE\tUUID\n")
+	if len(info.Partitions) > 0 {
+		b.WriteString("\nPARTITION\tLABEL\tOFFSET\tSIZE\tUUID\n")
+	}
 	for _, p := range info.Partitions {
 		fmt.Fprintf(&b, "%d\t%s\t%s\t%s\t%s\n", p.Number, p.Label, mib(p.Offset), mib(p.Size), p.UUID)
 	}

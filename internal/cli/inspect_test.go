@@ -69,3 +69,15 @@ func TestInspectPrintsSortedTables(t *testing.T) {
 		}
 	}
 }
+
+func TestInspectShowsNoDiskForAnUpdateFile(t *testing.T) {
+	var out bytes.Buffer
+	if err := printImageInfo(&out, builder.ImageInfo{Format: imagemeta.FormatUpdate, UKISize: 1 << 20}); err != nil {
+		t.Fatal(err)
+	}
+	for text, want := range map[string]bool{"imgctl upgrade": true, "  1 MiB\n": true, "sectors": false, "UEFI": false, "PARTITION": false} {
+		if strings.Contains(out.String(), text) != want {
+			t.Errorf("want %t for %q in:\n%s", want, text, &out)
+		}
+	}
+}

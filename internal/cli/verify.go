@@ -16,7 +16,7 @@ func newVerifyCommand() *cobra.Command {
 	var asJSON bool
 	cmd := &cobra.Command{
 		Use:   "verify IMAGE",
-		Short: "Check that a raw or qcow2 image is whole",
+		Short: "Check that a raw, qcow2 or update file is whole",
 		Long: "Check every byte of an image against the digests that it carries, and the file against a\n" +
 			"SHA256SUMS beside it. This finds damage; it does not prove who built the image.",
 		Example: "  imgctl verify out/cilium-kpr-amd64.qcow2",
