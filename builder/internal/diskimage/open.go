@@ -49,10 +49,10 @@ func open(path string) (*image, error) {
 	// Opening a pipe would wait for a writer.
 	info, err := os.Stat(path)
 	if err != nil {
-		return nil, invalid.Errorf("%w; name a raw or qcow2 file from 'imgctl build'", err)
+		return nil, invalid.Errorf("%w; name a raw, qcow2 or update file from 'imgctl build'", err)
 	}
 	if !info.Mode().IsRegular() && info.Mode().Type() != os.ModeDevice {
-		return nil, invalid.Errorf("%s is not a file; name a raw or qcow2 file from 'imgctl build'", path)
+		return nil, invalid.Errorf("%s is not a file; name a raw, qcow2 or update file from 'imgctl build'", path)
 	}
 	f, err := os.Open(path)
 	if err != nil {
@@ -107,7 +107,7 @@ func (im *image) readTable() error {
 }
 
 func (im *image) foreign(reason string) error {
-	return invalid.Errorf("%s is not an imgctl image: %s; name a raw or qcow2 file from 'imgctl build'", im.file.Name(), reason)
+	return invalid.Errorf("%s is not an imgctl image: %s; name a raw, qcow2 or update file from 'imgctl build'", im.file.Name(), reason)
 }
 
 func (im *image) damaged(cause error) error {
