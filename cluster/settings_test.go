@@ -10,7 +10,6 @@ import (
 
 	"github.com/imgctl/imgctl/cluster/internal/provision"
 	"github.com/imgctl/imgctl/internal/nodeconfig"
-	"github.com/imgctl/imgctl/manifests"
 )
 
 func loaded(t *testing.T, path string) *Cluster {
@@ -72,7 +71,7 @@ systemd:
 	_, files := parsedIgnition(t, path)
 	config, _ := nodeconfig.Parse(unpack(t, files[nodeconfig.Path].Contents))
 	secrets, _ := nodeconfig.ParseSecrets(unpack(t, files[nodeconfig.SecretsPath].Contents))
-	if !manifests.SameSettings(got, nodeconfig.Settings{Config: config, Secrets: secrets}) || !maps.Equal(c.RedactedSecrets(anyControlPlane).Extras, secrets.Extras) {
+	if !reflect.DeepEqual(got.Config, config) || !maps.Equal(got.Secrets.Extras, secrets.Extras) || !maps.Equal(c.RedactedSecrets(anyControlPlane).Extras, secrets.Extras) {
 		t.Errorf("Ignition has %v, and Settings %v", secrets.Extras, got.Secrets.Extras)
 	}
 }

@@ -4,6 +4,7 @@ package test
 
 import (
 	"encoding/json"
+	"slices"
 	"strings"
 	"testing"
 
@@ -19,7 +20,9 @@ const (
 
 // bakedArgs gives a boot under a BIOS what the VM runner passes only to a UKI.
 func bakedArgs(more ...string) string {
-	args, _ := json.Marshal(append(append(vm.ChooseAccel(vm.DefaultSlowdown).KernelArgs(), "systemd.debug_shell=ttyS1"), more...))
+	// systemd complains of a mask that it is given twice.
+	clock := slices.DeleteFunc(vm.ChooseAccel(vm.DefaultSlowdown).KernelArgs(), func(arg string) bool { return strings.HasPrefix(arg, "systemd.mask=") })
+	args, _ := json.Marshal(slices.Concat(clock, []string{"systemd.debug_shell=ttyS1"}, more))
 	return "kernel: {args: " + string(args) + "}\n"
 }
 

@@ -39,8 +39,9 @@ func (c *Cluster) Restore(ctx context.Context, path string, options RestoreOptio
 	if err != nil {
 		return err
 	}
-	chosen, ok := nodes[0], true
+	chosen := nodes[0]
 	if options.Node != "" {
+		var ok bool
 		if chosen, ok = c.answersFor(ctx, nodes, options.Node); !ok {
 			return invalid.Errorf("--node %s is none of the control planes that answer: %s", options.Node, names(nodes))
 		}

@@ -9,6 +9,8 @@ import (
 	"strings"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/imgctl/imgctl/firstboot/internal/host"
 	"github.com/imgctl/imgctl/firstboot/internal/kube"
 )
@@ -21,6 +23,8 @@ const (
 	// second leads to etcd's data on a control plane, and to the kubelet's credential on a worker.
 	foundingGate = "/run/imgctl/founding"
 	formedGate   = "/var/lib/imgctl/formed"
+
+	stopsAtOnce = 16
 )
 
 // kubeletFiles are those that kubeadm writes.
@@ -70,10 +74,19 @@ func (n *Node) stopPods(ctx context.Context, namespace, label string) error {
 // stopContainers stops those that crictl's filters pick, or all.
 func (n *Node) stopContainers(ctx context.Context, filters ...string) error {
 	out, err := n.System.Run(ctx, "crictl", append([]string{"ps", "--quiet"}, filters...)...)
-	if ids := strings.Fields(string(out)); err == nil && len(ids) > 0 {
-		_, err = n.System.Run(ctx, "crictl", append([]string{"--timeout", "2m", "stop", "--timeout", "10"}, ids...)...)
+	if err != nil {
+		return err
 	}
-	return err
+	// One crictl would give each its time in turn.
+	var stopping errgroup.Group
+	stopping.SetLimit(stopsAtOnce)
+	for id := range strings.FieldsSeq(string(out)) {
+		stopping.Go(func() error {
+			_, err := n.System.Run(ctx, "crictl", "--timeout", "2m", "stop", "--timeout", "10", id)
+			return err
+		})
+	}
+	return stopping.Wait()
 }
 
 // repairKubeletKeys removes the key pairs that a power cut left unreadable. The kubelet does not

@@ -43,7 +43,9 @@ func (n *Node) begin(ctx context.Context, kind changeKind, change state.Change) 
 	case change.Begun:
 		return goOn, n.checkSlot(change)
 	}
-	n.Progress.Say("on an order, this node will " + kind.about)
+	if change.BootID == "" {
+		n.Progress.Say("on an order, this node will " + kind.about)
+	}
 	if kind.begin != nil {
 		if next, err = kind.begin(ctx, change); err != nil {
 			return next, err
