@@ -87,6 +87,19 @@ func TestUpgradeStopsAndResumes(t *testing.T) {
 	s.expectOrders(append([]string{"uncordon w1"}, concludedAs("[before]")...)...)
 }
 
+func TestARerunDoesNotPassAFailingHealthCommand(t *testing.T) {
+	s, _ := newUpgradeSite(t)
+	s.must(os.WriteFile("healthy", []byte("#!/bin/sh\ntest \"$IMGCTL_NODE\" != w1\n"), 0o700))
+	s.run(1, "upgrade a.update --health-command ./healthy", "health command failed after w1")
+	s.forgetOrders()
+	s.run(1, "upgrade a.update --health-command ./healthy", "health command failed after w1")
+	s.expectOrders()
+	s.run(1, "rollback --yes --health-command ./healthy", "health command failed after w1")
+	s.expectOrders(reboots("rollback", "w1")...)
+	s.run(1, "rollback --yes --health-command ./healthy", "health command failed after w1")
+	s.expectOrders()
+}
+
 func TestUpgradeRefusesBeforeAnythingChanges(t *testing.T) {
 	s, m := newUpgradeSite(t)
 	w1, cp3 := &m["w1"].status, &m["cp3"].status

@@ -100,6 +100,9 @@ func (r *rollout) rollBack(ctx context.Context, selected, going []*member) error
 	if err := inBatches(ctx, staying, refreshesAtOnce, r.undoDrain); err != nil {
 		return err
 	}
+	if err := r.recheckHealth(ctx, staying, nodeapi.ChangeRollback); err != nil {
+		return err
+	}
 	boot := slotBoot{kind: nodeapi.ChangeRollback, slot: func(n *member) nodeapi.Slot { return n.slots().Idle }}
 	if err := r.bootWorkers(ctx, workers(going), boot); err != nil {
 		return err

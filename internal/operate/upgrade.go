@@ -89,7 +89,10 @@ func (c *Cluster) Upgrade(ctx context.Context, path string, selection Selection,
 }
 
 func (r *rollout) upgrade(ctx context.Context, u update, plan upgradePlan) error {
-	if err := inBatches(ctx, plan.booted, refreshesAtOnce, r.undoDrain); err != nil || plan.isEmpty() {
+	if err := inBatches(ctx, plan.booted, refreshesAtOnce, r.undoDrain); err != nil {
+		return err
+	}
+	if err := r.recheckHealth(ctx, plan.booted, nodeapi.ChangeBoot); err != nil || plan.isEmpty() {
 		return err
 	}
 	saved, err := r.tell(ctx, func(ctx context.Context, client *nodeapi.Client) (nodeapi.Outcome, error) {
