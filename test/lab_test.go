@@ -18,7 +18,7 @@ import (
 	"github.com/imgctl/imgctl/internal/nodeapi"
 )
 
-// labImage is one of several builds of a profile that extends flannel.
+// labImage is one of several builds of a profile that extends a shipped one.
 type labImage string
 
 func (i labImage) dir() string     { return filepath.Join(workDir+"-lab", string(i)) }
@@ -29,8 +29,13 @@ func (i labImage) write(t *testing.T, name, text string) {
 	must(t, os.WriteFile(filepath.Join(i.dir(), name), []byte(text), 0o644))
 }
 
+// build extends the profile that boots fastest.
 func (i labImage) build(t *testing.T, formats, settings string) {
-	i.write(t, "lab.yaml", "apiVersion: imgctl/v1\nkind: Profile\nname: lab\nextends: flannel\n"+settings)
+	i.buildOn(t, "flannel", formats, settings)
+}
+
+func (i labImage) buildOn(t *testing.T, base, formats, settings string) {
+	i.write(t, "lab.yaml", "apiVersion: imgctl/v1\nkind: Profile\nname: lab\nextends: "+base+"\n"+settings)
 	imgctl(t, "build", "--profile", i.profile(), "--format", formats, "-o", i.dir())
 }
 

@@ -112,6 +112,8 @@ func (n *Node) removeKubeProxyRules(ctx context.Context, _ state.Change) (sequel
 		return goOn, err
 	}
 	_, err := n.System.Run(ctx, "ctr", "--namespace", "k8s.io", "run", "--rm", "--privileged", "--net-host", "--snapshotter", "erofs", "--runc-binary", "/usr/bin/crun",
+		// kube-proxy skips IPVS unless its modprobe finds the module.
+		"--mount", "type=bind,src=/usr/lib/modules,dst=/lib/modules,options=rbind:ro",
 		image.Reference(), "kube-proxy-cleanup-"+n.Store.Get().Change.ID, "/usr/local/bin/kube-proxy", "--cleanup")
 	return goOn, err
 }
