@@ -70,6 +70,7 @@ linters:
           allow:
             - github.com/imgctl/imgctl/builder
             - github.com/imgctl/imgctl/images
+            - github.com/imgctl/imgctl/internal/sbomtest
             - github.com/imgctl/imgctl/profiles
             - github.com/imgctl/imgctl/internal/backup
             - github.com/imgctl/imgctl/internal/nodeconfig

@@ -1,11 +1,13 @@
 package builder
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
-	"path"
 	"slices"
 	"strings"
+
+	"github.com/opencontainers/go-digest"
 
 	"github.com/imgctl/imgctl/builder/internal/addon"
 	"github.com/imgctl/imgctl/builder/internal/container"
@@ -23,13 +25,16 @@ import (
 type additions struct {
 	releases map[string]profiles.Release
 	// pulled maps each reference that comes from a registry to its key in Image.Containers.
-	pulled map[string]string
+	pulled    map[string]string
+	downloads locking.Downloads
 	// saved are the images from the profile's files.
 	saved []upstream.Image
 	// files holds the profile's charts and manifests.
 	files *tree.Tree
 	// manifests and charts name all that the image has, the compiled parts' too.
 	manifests, charts []string
+	// local holds the SHA-256 of each file of the profile's own charts and manifests.
+	local map[string]string
 }
 
 func readAdditions(book *recipe.Book, profile *profiles.Profile, lock *profiles.Lock) (add additions, err error) {
@@ -41,7 +46,7 @@ func readAdditions(book *recipe.Book, profile *profiles.Profile, lock *profiles.
 	for _, name := range slices.Sorted(maps.Keys(book.Releases)) {
 		add.releases[name], _ = locking.Release(book, lock, name)
 		for _, ref := range add.releases[name].Images {
-			key := shortName(name, ref)
+			key := cmp.Or(book.Releases[name].Keys[recipe.ImageName(ref)], shortName(name, ref))
 			if slices.Contains(slices.Collect(maps.Values(add.pulled)), key) {
 				key = ref
 			}
@@ -52,29 +57,38 @@ func readAdditions(book *recipe.Book, profile *profiles.Profile, lock *profiles.
 		}
 	}
 	_, taken := addon.Names(paths)
-	if add.files, err = addon.Files(profile, taken); err != nil {
+	add.downloads = locking.WantedDownloads(book, profile, lock)
+	withReleases := *profile
+	withReleases.ChartURLs = add.downloads.Charts
+	if add.files, err = addon.Files(&withReleases, lock.Downloads, taken); err != nil {
 		return add, err
 	}
 	add.manifests, add.charts = addon.Names(append(paths, add.files.Glob("/**")...))
-	return add, add.readSaved(profile.ImageFiles)
+	add.local = map[string]string{}
+	for name, node := range add.files.All() {
+		if node.Type == tree.Regular {
+			add.local[name] = digest.FromBytes(node.Data).Encoded()
+		}
+	}
+	return add, add.readSaved(profile.ImageFiles, book.Arch.Name)
 }
 
 // shortName makes calico-node of Calico's quay.io/calico/node:v3, and kube-vip of ghcr.io/kube-vip/kube-vip:v1.
 func shortName(part, ref string) string {
-	name, _, _ := strings.Cut(strings.ReplaceAll(path.Base(ref), "@", ":"), ":")
+	name := recipe.ImageName(ref)
 	if strings.HasPrefix(name, part) {
 		return name
 	}
 	return part + "-" + name
 }
 
-func (add *additions) readSaved(paths []string) error {
+func (add *additions) readSaved(paths []string, arch string) error {
 	sources := map[string]string{}
 	for ref := range add.pulled {
 		sources[ref] = "its registry"
 	}
 	for _, file := range paths {
-		images, err := upstream.ReadImages(file)
+		images, err := upstream.ReadImages(file, arch)
 		if err != nil {
 			return err
 		}

@@ -19,6 +19,7 @@ import (
 	"github.com/imgctl/imgctl/builder/internal/kmod"
 	"github.com/imgctl/imgctl/builder/internal/recipe"
 	"github.com/imgctl/imgctl/builder/internal/rootfs"
+	"github.com/imgctl/imgctl/builder/internal/survey"
 	"github.com/imgctl/imgctl/builder/internal/tree"
 	"github.com/imgctl/imgctl/internal/imagemeta"
 	"github.com/imgctl/imgctl/internal/progress"
@@ -41,8 +42,10 @@ type assembly struct {
 	maker        erofs.Maker
 	media        hosttool.Root
 	imported     []container.Image
+	programs     []profiles.File
 	compiled     recipe.Compiled
 	root         rootfs.Root
+	survey       *survey.Survey
 	initrd       *initrd.Initrd
 	disk         diskimage.Spec
 	content      *diskimage.Content
@@ -63,20 +66,24 @@ func (a *assembly) write(ctx context.Context, staging string, names []string) (m
 			_ = a.content.Close()
 		}
 	}()
+	a.survey = survey.New(a.lock.Debian.Packages, a.store.ContentsPath)
 	stages := []stage{
 		{"Assemble the root", a.assembleRoot},
 		{"Bake the container images", a.bakeContainers},
 		{"Make the initrd", a.makeBootFiles},
+		{"List what the image holds", a.surveyHost},
 		{"Compress the root", a.compressRoot},
 		{"Hash the root", a.compose},
 	}
 	if slices.ContainsFunc(names, imagemeta.HasInstaller) {
 		stages = append(stages, stage{"Make the installer", a.makeInstaller})
 	}
-	stages = append(stages, stage{"Write " + strings.Join(names, ", "), func(ctx context.Context, step *progress.Step) (err error) {
-		manifest.Files, err = formats.Write(ctx, formats.Input{Dir: staging, Image: a.disk.Image, Content: a.content, Installer: a.installer}, names, step)
-		return err
-	}})
+	if len(names) > 0 {
+		stages = append(stages, stage{"Write " + strings.Join(names, ", "), func(ctx context.Context, step *progress.Step) (err error) {
+			manifest.Files, err = formats.Write(ctx, formats.Input{Dir: staging, Image: a.disk.Image, Content: a.content, Installer: a.installer}, names, step)
+			return err
+		}})
+	}
 	for _, stage := range stages {
 		if err := a.report.Run(stage.title, func(step *progress.Step) error { return stage.run(ctx, step) }); err != nil {
 			return manifest, err
@@ -89,6 +96,9 @@ func (a *assembly) write(ctx context.Context, staging string, names []string) (m
 
 // gather downloads and checks first, so that a fault of a mirror or of the kernel shows before the long compile.
 func (a *assembly) gather(ctx context.Context) (err error) {
+	if err := a.openBundle(ctx); err != nil {
+		return err
+	}
 	var names []string
 	for name := range a.book.Packages.Sets {
 		if name != recipe.VMSet {
@@ -116,11 +126,7 @@ func (a *assembly) gather(ctx context.Context) (err error) {
 	if err := a.importAdditions(ctx); err != nil {
 		return err
 	}
-	jobs := []gobuild.Job{a.firstbootd}
-	for _, name := range slices.Sorted(maps.Keys(a.book.Sources.Components)) {
-		jobs = append(jobs, gobuild.ComponentJob(name, a.book.Sources.Components[name], a.lock.Components[name]))
-	}
-	a.compiled, err = a.compile(ctx, a.lock, jobs...)
+	a.compiled, err = a.compile(ctx, a.book.Arch, a.lock, append([]gobuild.Job{a.firstbootd}, componentJobs(a.book, a.lock)...)...)
 	return err
 }
 
@@ -129,7 +135,7 @@ func (a *assembly) packages(ctx context.Context, set string) (*tree.Tree, error)
 }
 
 func (a *assembly) assembleRoot(ctx context.Context, _ *progress.Step) (err error) {
-	in := rootfs.Input{Recipe: a.book.Root, Profile: a.profile, Packages: a.rootPackages, Compiled: a.compiled, Indexer: a.indexer}
+	in := rootfs.Input{Recipe: a.book.Root, Profile: a.profile, Programs: a.programs, Packages: a.rootPackages, Compiled: a.compiled, Indexer: a.indexer}
 	if in.Firmware, err = a.packages(ctx, recipe.FirmwareSet); err != nil {
 		return err
 	}
@@ -153,7 +159,7 @@ func (a *assembly) bakeContainers(ctx context.Context, step *progress.Step) erro
 		contents[name] = files
 		step.Expect(files.Size())
 	}
-	baker := container.Baker{Cache: a.store.Cache, Maker: a.maker}
+	baker := container.Baker{Cache: a.store.Cache, Maker: a.maker, Arch: a.book.Arch.Name}
 	var images []container.Image
 	for _, name := range slices.Sorted(maps.Keys(contents)) {
 		spec := a.book.Containers[name]
@@ -162,10 +168,14 @@ func (a *assembly) bakeContainers(ctx context.Context, step *progress.Step) erro
 			return err
 		}
 		images = append(images, image)
+		if err := a.survey.AddTree(contents[name], image.Repositories()...); err != nil {
+			return err
+		}
 	}
 	container.Tag(images)
 	images = append(images, a.imported...)
 	a.disk.Image = describe(a.book, a.profile, a.lock, a.additions, a.root.KernelRelease, images)
+	a.disk.Image.Signer, a.disk.Image.Trusts = a.disk.Keys.Signer, a.disk.Keys.Trusts
 	document, err := json.MarshalIndent(a.disk.Image, "", "  ")
 	return errors.Join(err, container.Install(a.root.Files, images), a.root.Files.Add(imagemeta.ImagePath, tree.File(document, 0o644)))
 }

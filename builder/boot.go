@@ -22,7 +22,7 @@ func (a *assembly) makeBootFiles(ctx context.Context, _ *progress.Step) error {
 		return err
 	}
 	a.initrd, err = initrd.Build(ctx, initrd.Input{
-		Recipe: a.book.Initrd, Root: a.root.Files, KernelRelease: a.root.KernelRelease,
+		Recipe: a.book.Initrd, Arch: a.book.Arch, Root: a.root.Files, KernelRelease: a.root.KernelRelease,
 		Boot: boot, Compiled: a.compiled, Indexer: a.indexer, SlotSize: a.profile.SlotSize,
 	})
 	if err != nil {
@@ -31,13 +31,15 @@ func (a *assembly) makeBootFiles(ctx context.Context, _ *progress.Step) error {
 	a.disk.Kernel, a.disk.KernelRelease, a.disk.Initrd = a.root.Kernel, a.root.KernelRelease, a.initrd.Data
 	a.disk.KernelArgs = slices.Concat(a.book.Root.KernelArgs, a.profile.Kernel.Args)
 	var errs [4]error
-	a.disk.Stub, errs[0] = boot.ReadFile(bootLoaderDir + "linuxx64.efi.stub")
-	a.disk.Loader, errs[1] = boot.ReadFile(bootLoaderDir + "systemd-bootx64.efi")
+	a.disk.Stub, errs[0] = boot.ReadFile(bootLoaderDir + "linux" + a.book.Arch.EFI + ".efi.stub")
+	a.disk.Loader, errs[1] = boot.ReadFile(bootLoaderDir + "systemd-boot" + a.book.Arch.EFI + ".efi")
 	a.disk.OSRelease, errs[2] = a.root.Files.ReadFile("/usr/lib/os-release")
 	// systemd-boot sorts by version before name. With one version for all, the generation decides,
 	// even between releases of Debian.
 	a.disk.OSRelease = slices.Concat(a.disk.OSRelease, []byte("IMAGE_VERSION=1\n"))
-	a.disk.BIOS, errs[3] = a.grub().Disk(ctx)
+	if a.book.Arch.HasBIOS() {
+		a.disk.BIOS, errs[3] = a.grub().Disk(ctx)
+	}
 	return errors.Join(errs[:]...)
 }
 

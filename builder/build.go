@@ -3,6 +3,7 @@ package builder
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"io/fs"
 	"slices"
 	"strings"
@@ -13,7 +14,7 @@ import (
 	"github.com/imgctl/imgctl/builder/internal/locking"
 	"github.com/imgctl/imgctl/builder/internal/output"
 	"github.com/imgctl/imgctl/builder/internal/pxe"
-	"github.com/imgctl/imgctl/builder/internal/recipe"
+	"github.com/imgctl/imgctl/builder/internal/signing"
 	"github.com/imgctl/imgctl/builder/internal/tree"
 	"github.com/imgctl/imgctl/internal/imagemeta"
 	"github.com/imgctl/imgctl/internal/invalid"
@@ -36,26 +37,38 @@ func ImportCommands(manifest imagemeta.Manifest, dir, format string) string {
 type Request struct {
 	Profile *profiles.Profile
 	Formats []string
-	// Arch may be empty or amd64.
+	// Arch is amd64, which is the default, or arm64.
 	Arch string
 	// Dir receives the images, manifest.json and SHA256SUMS.
 	Dir string
 	// Source is the Go module that holds cmd/firstbootd.
 	Source fs.FS
+	// Keys is a folder from MakeKeys, to sign for Secure Boot with.
+	Keys string
+	// SignCommand, for sh, takes the place of the folder's db.key. It reads a SHA-256 digest, and writes
+	// its RSA PKCS #1 v1.5 signature.
+	SignCommand string
 }
 
 // Build writes the images and returns their manifest. It leaves those alone that are there already.
-func (b *Builder) Build(ctx context.Context, request Request) (imagemeta.Manifest, error) {
-	manifest, err := b.build(ctx, request)
-	return manifest, b.explainFullDisk(err)
+func (b *Builder) Build(ctx context.Context, request Request) (manifest imagemeta.Manifest, err error) {
+	err = b.withCache(ctx, func() (err error) {
+		manifest, err = b.build(ctx, request)
+		return err
+	})
+	return manifest, err
 }
 
 func (b *Builder) build(ctx context.Context, request Request) (none imagemeta.Manifest, err error) {
+	request.Profile = forArch(request.Profile, request.Arch)
 	wanted, err := request.checkedFormats()
 	if err != nil {
 		return none, err
 	}
 	run := assembly{Builder: b, profile: request.Profile}
+	if run.disk.Keys, err = signing.Load(ctx, request.Keys, request.SignCommand); err != nil {
+		return none, err
+	}
 	if run.book, run.lock, err = lockedRecipes(request.Profile); err != nil {
 		return none, err
 	}
@@ -80,23 +93,18 @@ func (b *Builder) build(ctx context.Context, request Request) (none imagemeta.Ma
 		b.report.Note("The image is up to date")
 		return manifest, nil
 	}
-	// Only the listings are out of date if nothing lacks, and they name the image of the files that stay.
-	image, lacking := folder.Lacking(run.inputs, wanted)
 	return folder.Publish(run.inputs, func(staging string) (imagemeta.Manifest, error) {
-		if len(lacking) == 0 {
-			return image, nil
-		}
-		return run.write(ctx, staging, lacking)
-	})
+		return run.write(ctx, staging, folder.Lacking(run.inputs, wanted))
+	}, run.documents)
 }
 
 func (r Request) checkedFormats() ([]string, error) {
-	if r.Arch != "" && r.Arch != recipe.Arch {
-		return nil, invalid.Errorf("the architecture %q is not supported by this release: use %s", r.Arch, recipe.Arch)
-	}
 	for _, format := range r.Formats {
 		if !slices.Contains(Formats(), format) {
 			return nil, invalid.Errorf("there is no format %q: choose from %s", format, strings.Join(Formats(), ", "))
+		}
+		if !formats.Fits(format, r.Profile.Arch) {
+			return nil, invalid.Errorf("the format %s is only for amd64: choose another, such as raw", format)
 		}
 	}
 	if slices.Contains(r.Formats, imagemeta.FormatPXE) {
@@ -135,6 +143,7 @@ func (a *assembly) inputsKey() (string, error) {
 	if err != nil {
 		return "", err
 	}
-	profile, err := json.Marshal(a.profile)
-	return cache.Key(contents, added, string(profile), string(a.lock.Marshal()), a.firstbootd.Key(a.lock.Go, "")), err
+	profile, profileErr := json.Marshal(a.profile)
+	keys, keysErr := json.Marshal(a.disk.Keys)
+	return cache.Key(contents, added, string(profile), string(keys), string(a.lock.Marshal()), a.firstbootd.Key(a.lock.Go, "")), errors.Join(profileErr, keysErr)
 }

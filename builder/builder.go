@@ -2,6 +2,7 @@
 package builder
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -33,6 +34,13 @@ type Options struct {
 	// RegistryMirrors holds REGISTRY=URL for one registry, and URL for all others. It defaults to the
 	// list in IMGCTL_REGISTRY_MIRROR.
 	RegistryMirrors []string
+	// DownloadMirrors holds HOST=URL for the files of one host, and a URL that has a folder for each
+	// of the others. It defaults to the list in IMGCTL_DOWNLOAD_MIRROR.
+	DownloadMirrors []string
+	// Bundle is a file from ExportBundle, which a build reads before it would download anything.
+	Bundle string
+	// Offline has a build fail where it would download.
+	Offline bool
 	// Progress receives text for people.
 	Progress io.Writer
 }
@@ -42,25 +50,28 @@ type Builder struct {
 	apt      debian.AptSettings
 	store    debian.Store
 	upstream upstream.Store
+	bundle   string
 	report   *progress.Reporter
 }
 
 // New returns a Builder.
 func New(options Options) (*Builder, error) {
-	if runtime.GOOS != "linux" || runtime.GOARCH != recipe.Arch {
-		return nil, fmt.Errorf("building needs Linux on %s, which the locked tools run on: use such a machine", recipe.Arch)
+	if runtime.GOOS != "linux" || runtime.GOARCH != recipe.HostArch {
+		return nil, fmt.Errorf("building needs Linux on %s, which the locked tools run on: use such a machine", recipe.HostArch)
 	}
-	b := &Builder{apt: debian.ReadApt(os.DirFS("/etc/apt")), report: progress.New(options.Progress)}
+	b := &Builder{apt: debian.ReadApt(os.DirFS("/etc/apt")), bundle: options.Bundle, report: progress.New(options.Progress)}
 	var err error
 	if b.store.Mirrors, err = debian.FindMirrors(options.Mirror, b.apt); err != nil {
 		return nil, invalid.Mark(err)
 	}
-	if b.upstream.Mirrors, err = upstream.FindMirrors(options.ManifestMirror, options.RegistryMirrors); err != nil {
+	if b.upstream.Mirrors, err = upstream.FindMirrors(options.ManifestMirror, options.RegistryMirrors, options.DownloadMirrors); err != nil {
 		return nil, invalid.Mark(err)
 	}
-	b.store.Cache, err = cache.Open(options.CacheDir)
-	b.upstream.Cache = b.store.Cache
-	return b, err
+	if b.store.Cache, err = cache.Open(options.CacheDir); err != nil {
+		return nil, err
+	}
+	b.upstream.Cache, b.store.Cache.Offline = b.store.Cache, options.Offline
+	return b, nil
 }
 
 // ToolSet names a set of locked Debian packages that run on the host.
@@ -93,7 +104,22 @@ func lockedRecipes(profile *profiles.Profile) (*recipe.Book, *profiles.Lock, err
 	if err != nil {
 		return nil, nil, err
 	}
+	lock = lock.For(book.Arch.Name)
 	return book, lock, locking.Check(book, profile, lock)
+}
+
+// forArch returns the profile as it is built for an architecture.
+func forArch(profile *profiles.Profile, arch string) *profiles.Profile {
+	chosen := *profile
+	chosen.Arch = cmp.Or(arch, profile.Arch, recipe.HostArch)
+	return &chosen
+}
+
+// upstreamFor gets the images and programs of the book's architecture.
+func (b *Builder) upstreamFor(book *recipe.Book) upstream.Store {
+	store := b.upstream
+	store.Arch = book.Arch.Name
+	return store
 }
 
 func (b *Builder) install(ctx context.Context, lock *profiles.Lock, set string) (hosttool.Root, error) {

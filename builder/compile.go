@@ -3,12 +3,14 @@ package builder
 import (
 	"context"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/imgctl/imgctl/builder/internal/gobuild"
 	"github.com/imgctl/imgctl/builder/internal/hosttool"
+	"github.com/imgctl/imgctl/builder/internal/locking"
 	"github.com/imgctl/imgctl/builder/internal/recipe"
 	"github.com/imgctl/imgctl/internal/invalid"
 	"github.com/imgctl/imgctl/internal/progress"
@@ -29,20 +31,50 @@ func (b *Builder) Program(ctx context.Context, profile *profiles.Profile, compon
 		return "", invalid.Errorf("profile %s has no program %q in a component %q: images/components.yaml and images/parts list them",
 			profile.Name, program, component)
 	}
-	compiled, err := b.compile(ctx, lock, gobuild.ComponentJob(component, source, lock.Components[component]))
+	compiled, err := b.compile(ctx, book.Arch, lock, gobuild.ComponentJob(component, source, lock.Components[component]))
 	if err != nil {
 		return "", b.explainFullDisk(err)
 	}
 	return filepath.Join(compiled[component], recipe.ProgramsDir, program), nil
 }
 
+// Kubeadm returns the path of the profile's kubeadm. It may be a program that goes by its argv[0].
+func (b *Builder) Kubeadm(ctx context.Context, profile *profiles.Profile) (string, error) {
+	if profile.Origin != profiles.OriginRelease {
+		return b.Program(ctx, profile, recipe.Kubernetes, "kubernetes")
+	}
+	book, lock, err := lockedRecipes(profile)
+	if err == nil {
+		err = locking.CheckUpstream(book, profile, lock)
+	}
+	if err != nil {
+		return "", err
+	}
+	address := book.Releases[recipe.Kubernetes].At(lock.Version(recipe.Kubernetes)).KubeadmFile().URL
+	return locking.Executable(ctx, b.upstream, address, lock.Downloads[address])
+}
+
+func onArch(arch recipe.Arch, jobs []gobuild.Job) []gobuild.Job {
+	for i := range jobs {
+		jobs[i].Arch = arch.Name
+	}
+	return jobs
+}
+
+func componentJobs(book *recipe.Book, lock *profiles.Lock) (jobs []gobuild.Job) {
+	for _, name := range slices.Sorted(maps.Keys(book.Sources.Components)) {
+		jobs = append(jobs, gobuild.ComponentJob(name, book.Sources.Components[name], lock.Components[name]))
+	}
+	return jobs
+}
+
 // compile returns each job's folder in the cache, compiling those that it lacks. One runs at a
 // time, because the go command uses every core.
-func (b *Builder) compile(ctx context.Context, lock *profiles.Lock, jobs ...gobuild.Job) (recipe.Compiled, error) {
+func (b *Builder) compile(ctx context.Context, arch recipe.Arch, lock *profiles.Lock, jobs ...gobuild.Job) (recipe.Compiled, error) {
 	pins := lock.Debian
 	compilers := hosttool.Key(pins.Packages, slices.Concat(pins.Sets[recipe.CompilerSet].Resolved, pins.Sets[recipe.SysrootSet].Resolved))
 	compiled := recipe.Compiled{}
-	jobs = slices.DeleteFunc(jobs, func(job gobuild.Job) (cached bool) {
+	jobs = slices.DeleteFunc(onArch(arch, jobs), func(job gobuild.Job) (cached bool) {
 		compiled[job.Name], cached = b.store.Cache.Lookup(programsKind, job.Key(lock.Go, compilers))
 		return cached
 	})
@@ -61,7 +93,7 @@ func (b *Builder) compile(ctx context.Context, lock *profiles.Lock, jobs ...gobu
 	for i, job := range jobs {
 		var cc gobuild.CCompiler
 		if job.CGO {
-			if cc, err = b.cCompiler(ctx, lock); err != nil {
+			if cc, err = b.cCompiler(ctx, arch, lock); err != nil {
 				return nil, err
 			}
 		}
@@ -79,7 +111,8 @@ func (b *Builder) compile(ctx context.Context, lock *profiles.Lock, jobs ...gobu
 	return compiled, nil
 }
 
-func (b *Builder) cCompiler(ctx context.Context, lock *profiles.Lock) (cc gobuild.CCompiler, err error) {
+func (b *Builder) cCompiler(ctx context.Context, arch recipe.Arch, lock *profiles.Lock) (cc gobuild.CCompiler, err error) {
+	cc.Arch = arch
 	if cc.Compiler, err = b.install(ctx, lock, recipe.CompilerSet); err == nil {
 		cc.Sysroot, err = b.install(ctx, lock, recipe.SysrootSet)
 	}

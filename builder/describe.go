@@ -81,7 +81,7 @@ func describe(book *recipe.Book, profile *profiles.Profile, lock *profiles.Lock,
 		versions[name] = release.Version
 	}
 	return imagemeta.Image{
-		APIVersion: imagemeta.APIVersion, Kind: imagemeta.KindImage, Profile: profile.Name, Arch: recipe.Arch,
+		APIVersion: imagemeta.APIVersion, Kind: imagemeta.KindImage, Profile: profile.Name, Arch: book.Arch.Name,
 		Origin: profile.Origin, Date: date, SlotSize: profile.SlotSize, Versions: versions, Containers: container.Describe(images),
 		Manifests: add.manifests, Charts: add.charts,
 	}

@@ -11,10 +11,14 @@ import (
 	"github.com/imgctl/imgctl/builder/internal/tree"
 	"github.com/imgctl/imgctl/builder/internal/upstream"
 	"github.com/imgctl/imgctl/internal/progress"
+	"github.com/imgctl/imgctl/profiles"
 )
 
-// importAdditions fetches the releases' manifests, and converts every image that imgctl does not make.
+// importAdditions fetches the manifests, programs and charts that imgctl does not make, and converts such images.
 func (a *assembly) importAdditions(ctx context.Context) error {
+	if err := a.importDownloads(ctx); err != nil {
+		return err
+	}
 	for _, name := range slices.Sorted(maps.Keys(a.additions.releases)) {
 		if err := a.importManifest(ctx, name); err != nil {
 			return fmt.Errorf("%s %s: %w", name, a.additions.releases[name].Version, err)
@@ -22,7 +26,7 @@ func (a *assembly) importAdditions(ctx context.Context) error {
 	}
 	images := slices.Clone(a.additions.saved)
 	for _, ref := range slices.Sorted(maps.Keys(a.additions.pulled)) {
-		image, err := a.upstream.Image(ctx, ref, a.lock.Images[ref])
+		image, err := a.upstreamFor(a.book).Image(ctx, ref, a.lock.Images[ref])
 		if err != nil {
 			return err
 		}
@@ -66,4 +70,33 @@ func (a *assembly) importManifest(ctx context.Context, name string) error {
 		}
 	}
 	return a.additions.files.Add(addon.ManifestPath(name), tree.File(manifest, 0o644))
+}
+
+func (a *assembly) importDownloads(ctx context.Context) error {
+	wanted, store := a.additions.downloads, a.upstreamFor(a.book)
+	if len(wanted.Binaries)+len(wanted.Charts) == 0 {
+		return nil
+	}
+	return a.report.Run("Get programs and charts", func(step *progress.Step) error {
+		for _, pin := range a.lock.Downloads {
+			step.Expect(pin.Size)
+		}
+		for _, binary := range wanted.Binaries {
+			path, err := store.Program(ctx, binary, a.lock.Downloads[binary.URL], step)
+			if err != nil {
+				return err
+			}
+			a.programs = append(a.programs, profiles.File{Source: path, Path: binary.Path, Mode: 0o755})
+		}
+		for _, address := range wanted.Charts {
+			path, err := store.File(ctx, address, a.lock.Downloads[address], step)
+			if err == nil {
+				_, err = addon.AddChart(a.additions.files, path)
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
 }

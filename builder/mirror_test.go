@@ -66,7 +66,7 @@ func newMirror(t *testing.T) *mirror {
 
 // builder returns one with an empty cache.
 func (m *mirror) builder() *Builder {
-	b, err := New(Options{CacheDir: m.t.TempDir(), Mirror: m.URL, ManifestMirror: m.URL + "/files", RegistryMirrors: []string{m.URL + "/proxy"}})
+	b, err := New(Options{CacheDir: m.t.TempDir(), Mirror: m.URL, ManifestMirror: m.URL + "/files", RegistryMirrors: []string{m.URL + "/proxy"}, DownloadMirrors: []string{m.URL + "/files"}})
 	must(m.t, err)
 	return b
 }

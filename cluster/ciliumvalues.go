@@ -5,16 +5,18 @@ import (
 	"strings"
 
 	"github.com/imgctl/imgctl/internal/yamlfile"
+	"github.com/imgctl/imgctl/profiles"
 )
 
 const (
 	bakedImage = "the image bakes Cilium, and nodes may have no registry"
-	needsEnvoy = "it needs Envoy, which an image built from source lacks"
+	needsEnvoy = "it needs Envoy, which an image built from source lacks; set `origin: release` in the profile, or remove it"
 )
 
 // ownedCiliumValues says, for each value that other settings depend on, what to do instead.
 var ownedCiliumValues = map[string]string{
 	"image":                         bakedImage + "; remove it",
+	"envoy.image":                   bakedImage + "; remove it",
 	"operator.image":                bakedImage + "; remove it",
 	"k8sServiceHost":                "use controlPlane.nodeAccess",
 	"k8sServicePort":                "use controlPlane.nodeAccess",
@@ -34,7 +36,7 @@ var ownedCiliumValues = map[string]string{
 	"daemon.allowedConfigOverrides": "each node's MTU comes through it; use daemon.blockedConfigOverrides",
 }
 
-// envoySwitches turn on what would never start.
+// envoySwitches turn on what only upstream's images can start.
 var envoySwitches = []string{"l7Proxy", "envoy.enabled", "envoyConfig.enabled", "ingressController.enabled", "gatewayAPI.enabled"}
 
 func (l loader) checkCiliumValues(values map[string]json.RawMessage) {
@@ -47,8 +49,8 @@ func (l loader) checkCiliumValues(values map[string]json.RawMessage) {
 		}
 	}
 	for _, name := range envoySwitches {
-		if field, value := ciliumValue(values, name); string(value) == "true" {
-			l.doc.Faultf(field, "%s; remove it", needsEnvoy)
+		if field, value := ciliumValue(values, name); string(value) == "true" && (l.Profile == nil || l.Profile.Origin != profiles.OriginRelease) {
+			l.doc.Faultf(field, needsEnvoy)
 		}
 	}
 }

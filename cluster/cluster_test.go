@@ -175,7 +175,7 @@ func TestOverlapWithADefaultIsBlamedOnALineOfTheFile(t *testing.T) {
 }
 
 func TestUnsupportedSettingsAreRefused(t *testing.T) {
-	wantOneFault(t, map[string]string{"state: {encryption: tpm}": "not supported by this release"})
+	wantOneFault(t, map[string]string{"state: {encryption: luks}": "must be none or tpm"})
 }
 
 func TestProfileLiesBesideTheClusterFile(t *testing.T) {

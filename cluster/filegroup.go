@@ -23,8 +23,8 @@ type overridable struct {
 	} `yaml:"time"`
 	Butane []string `yaml:"butane" doc:"Butane or Ignition files, merged under imgctl's own config."`
 	State  struct {
-		Size       string   `yaml:"size" doc:"all, or a size such as 100GiB."`
-		Encryption reserved `yaml:"encryption" only:"none"`
+		Size       string `yaml:"size" doc:"all, or a size such as 100GiB."`
+		Encryption string `yaml:"encryption" enum:"none tpm" doc:"tpm encrypts it at first boot, with a key that the machine's TPM keeps."`
 	} `yaml:"state" doc:"The partition that holds /var."`
 	Install struct {
 		Disk *diskSelector `yaml:"disk" doc:"Must match exactly one disk, and replaces an inherited selector whole. Default: the only disk that is not the boot medium."`

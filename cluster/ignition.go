@@ -58,6 +58,13 @@ func (c *Cluster) ignition(secrets *Secrets, s Selector) ([]byte, types.Ignition
 	if oldest, _ := secrets.Generations(); oldest > 1 {
 		files = append(files, provision.File(nodeconfig.OldestPath, 0o644, fmt.Appendln(nil, oldest)))
 	}
+	if node.State.Encryption != "" {
+		recovery, err := secrets.recovery()
+		if err != nil {
+			return nil, types.Ignition{}, err
+		}
+		files = append(files, provision.File(nodeconfig.RecoveryPath, 0o644, fmt.Appendln(nil, recovery.Recipient())))
+	}
 	settings := ignitionSettings(node, private)
 	config, err := provision.Merge(m.butane(), types.Config{Ignition: settings, Storage: types.Storage{Files: files}})
 	return config, settings, err

@@ -88,7 +88,7 @@ func Init(dir, name, profileRef string) error {
 			text(clusterIntro, clusterHints)
 		// The cluster file comes last: where it exists, so does all that it needs.
 		return append(secrets,
-			newFile{name: lockFile, mode: 0o644, data: lock.Marshal()},
+			newFile{name: lockFile, mode: 0o644, data: lock.For(lock.Arch).Marshal()},
 			newFile{name: schemaFile, mode: 0o644, data: Schema()},
 			newFile{name: profileFile, mode: 0o644, data: profileYAML},
 			newFile{name: FileName, mode: 0o644, data: clusterYAML},

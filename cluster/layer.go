@@ -28,6 +28,7 @@ type layer struct {
 	waitForSync   *bool
 	kubelet       nodeconfig.Kubelet
 	stateSize     *int64
+	encryption    string
 	butane        []*provision.Source
 	removeAfter   time.Duration
 	installDisk   *nodeconfig.DiskSelector
@@ -50,6 +51,7 @@ func (l loader) layer(prefix string, g group) *layer {
 		waitForSync:   g.Time.WaitForSync,
 		kubelet:       l.kubelet(prefix+"components.kubelet", g.Components),
 		stateSize:     l.stateSize(prefix+"state.size", g.State.Size),
+		encryption:    g.State.Encryption,
 		installDisk:   l.diskSelector(prefix+diskKey, g.Install.Disk),
 	}
 	own.emptyDisk = g.Install.Disk != nil && own.installDisk == nil

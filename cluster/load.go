@@ -85,7 +85,7 @@ func (l loader) readCatalog() *profiles.Catalog {
 		l.doc.Faultf("profile", "%v", err)
 	case len(lock.Catalog.Programs) == 0:
 		l.doc.Faultf("profile", "its lock lists no flags, units or files to check this file against; run `imgctl lock`")
-	case !strings.HasPrefix(lock.Components["kubernetes"].Version+".", "v"+l.Profile.Kubernetes+"."):
+	case !strings.HasPrefix(lock.Version("kubernetes")+".", "v"+l.Profile.Kubernetes+"."):
 		l.doc.Faultf("profile", "its lock is not of Kubernetes %s, so flags cannot be checked; run `imgctl lock`", l.Profile.Kubernetes)
 	default:
 		return &lock.Catalog

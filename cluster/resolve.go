@@ -51,6 +51,7 @@ func (l *layer) applyTo(config *nodeconfig.Config) {
 	config.NodeName = cmp.Or(l.nodeName, config.NodeName)
 	config.CloudProvider = cmp.Or(l.cloudProvider, config.CloudProvider)
 	config.State.Size = valueOr(l.stateSize, config.State.Size)
+	config.State.Encryption = unless(nodeconfig.None, cmp.Or(l.encryption, config.State.Encryption))
 	config.Install.Disk = valueOr(l.installDisk, config.Install.Disk)
 
 	kubelet := &config.Components.Kubelet

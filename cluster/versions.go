@@ -16,7 +16,7 @@ func (c *Cluster) CheckVersions(versions map[string]string) error {
 		return err
 	}
 	for _, name := range []string{"kubernetes", "etcd"} {
-		if locked := lock.Components[name].Version; locked != versions[name] {
+		if locked := lock.Version(name); locked != versions[name] {
 			return invalid.Errorf("the image has %s %s, but the lock of the profile in %s has %s, so the file's flags were checked against another program; "+
 				"name the profile that the image was built from, or set the profile's kubernetes, run `imgctl lock` and build the image again",
 				name, cmp.Or(versions[name], "of no known version"), c.Path, cmp.Or(locked, "none"))

@@ -5,6 +5,7 @@ import "embed"
 
 // Files holds:
 //   - packages.yaml, components.yaml, containers.yaml, root.yaml, initrd.yaml and installer.yaml, the recipes;
+//   - arches.yaml and published.yaml, how those differ for an architecture and for the release origin;
 //   - parts, with a file for each part that only some profiles bake, which docs/building.md explains.
 //     A folder of the same name holds files for the root;
 //   - root, initrd and installer, the files of those trees;

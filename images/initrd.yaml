@@ -25,7 +25,7 @@ keep:
   - /usr/sbin/dmsetup
   - /usr/lib/modules/*/modules.{builtin,builtin.modinfo,order}
   # These are loaded at run time, so nothing names them.
-  - /usr/lib/x86_64-linux-gnu/lib{cryptsetup.so.12,gcc_s.so.1,kmod.so.2,lzma.so.5,zstd.so.1}
+  - /usr/lib/$triple/lib{cryptsetup.so.12,gcc_s.so.1,kmod.so.2,lzma.so.5,zstd.so.1}
   # Storage adapters that have no firmware of their own.
   - /usr/lib/firmware/{isci/**,ql2*_fw.bin}
 
@@ -44,7 +44,7 @@ modules:
   # systemd loads these as it starts, and complains if it cannot.
   - kernel/fs/autofs/**
   - kernel/net/ipv4/netfilter/ip_tables.ko*
-  - kernel/{arch/x86/crypto,crypto}/{crc32c,sha256}*
+  - kernel/{arch/*/crypto,crypto}/{crc32c,sha2}*
 
 programs:
   /usr/bin/ignition: ignition/ignition

@@ -46,7 +46,7 @@ sets:
     # Boot and services. networkd may set the name from DHCP only through polkit.
     - dbus-broker
     - kmod
-    - linux-image-amd64
+    - linux-image-$arch
     - polkitd
     - systemd
     - systemd-cryptsetup
@@ -91,7 +91,9 @@ sets:
     - firmware-qlogic
     - firmware-realtek
   # The boot loader, and what the initrd takes. xfsprogs would bring Python into the root.
-  boot: [amd64-microcode, intel-microcode, systemd-boot-efi, xfsprogs]
+  boot: [systemd-boot-efi, xfsprogs]
+  # What C code is compiled against.
+  sysroot: [libblkid-dev, libc6-dev]
 
   # Container images.
   pause: [catatonit]
@@ -99,8 +101,5 @@ sets:
 
   # These run on the build host.
   tools: [erofs-utils, kmod]
-  # What makes BIOS boot code and ISOs, and iPXE for network boot.
-  media: [grub-common, grub-pc-bin, ipxe, xorriso]
-  compiler: [gcc-14-x86-64-linux-gnu]
-  sysroot: [libblkid-dev, libc6-dev]
-  vm: [ovmf, qemu-system-x86]
+  # What makes ISOs, and iPXE for network boot. arches.yaml adds the compiler and QEMU.
+  media: [ipxe, xorriso]

@@ -4,7 +4,7 @@ exclude:
   - /etc/{apt,dpkg,cron.*,default/ssh,init.d,kernel,logrotate.d,rc?.d,runit,ssl/certs/*,sv,ufw,update-motd.d}
   - /{home,media,mnt,opt,root,srv,usr/local}
   - /{run,tmp,var}/*
-  - /usr/lib/x86_64-linux-gnu/gconv
+  - /usr/lib/$triple/gconv
   - /usr/lib/systemd/system-generators/systemd-{gpt-auto,hibernate-resume,rc-local,ssh,sysv}-generator
   - /usr/lib/systemd/system/*.wants/systemd-{binfmt,firstboot,hwdb-update,journal-catalog-update,repart,update-done}.service
   - /usr/lib/systemd/system/*.wants/ldconfig.service

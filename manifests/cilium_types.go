@@ -18,7 +18,7 @@ type ciliumChart struct {
 	PolicyEnforcementMode string           `json:"policyEnforcementMode,omitempty"`
 	Encryption            ciliumEncryption `json:"encryption,omitzero"`
 	L7Proxy               bool             `json:"l7Proxy"`
-	Envoy                 feature          `json:"envoy"`
+	Envoy                 ciliumEnvoy      `json:"envoy"`
 	Hubble                ciliumHubble     `json:"hubble"`
 	L2Announcements       feature          `json:"l2announcements,omitzero"`
 	RateLimit             rateLimit        `json:"k8sClientRateLimit,omitzero"`
@@ -32,6 +32,11 @@ type ciliumOperator struct {
 	Replicas    int          `json:"replicas"`
 	ExtraArgs   []string     `json:"extraArgs"`
 	Tolerations []toleration `json:"tolerations,omitempty"`
+}
+
+type ciliumEnvoy struct {
+	Enabled bool       `json:"enabled"`
+	Image   chartImage `json:"image,omitzero"`
 }
 
 type ciliumDaemon struct {

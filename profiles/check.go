@@ -46,12 +46,8 @@ func (l *layer) check(doc *yamlfile.Document) {
 	if l.Kubernetes != "" && !versionPattern.MatchString(l.Kubernetes) {
 		doc.Faultf("kubernetes", "%s is not a version; write a minor such as 1.36, or a patch such as 1.36.3", yamlfile.Quote(l.Kubernetes))
 	}
-	switch l.Origin {
-	case "", OriginSource:
-	case "release":
-		doc.Faultf("origin", "release is %s; use %s", yamlfile.Unsupported, OriginSource)
-	default:
-		doc.Faultf("origin", "must be %s", OriginSource)
+	if !slices.Contains([]string{"", OriginSource, OriginRelease}, l.Origin) {
+		doc.Faultf("origin", "must be %s or %s", OriginSource, OriginRelease)
 	}
 	if size := l.SlotSize; size != nil && (*size < minSlotSize || *size > maxSlotSize) {
 		doc.Faultf("slotSize", "must be from %s to %s", yamlfile.Size(minSlotSize), yamlfile.Size(maxSlotSize))
@@ -63,6 +59,7 @@ func (l *layer) check(doc *yamlfile.Document) {
 	l.checkImages(doc)
 	l.checkArgs(doc)
 	l.checkFiles(doc)
+	l.checkDownloads(doc)
 }
 
 func checkEach(doc *yamlfile.Document, list string, values []string, pattern *regexp.Regexp, want string) {

@@ -48,11 +48,6 @@ func (l *layer) checkFiles(doc *yamlfile.Document) {
 			doc.Faultf(fmt.Sprintf("butane[%d]", i), "%v", err)
 		}
 	}
-	for i, ref := range l.Charts {
-		if err := l.checkLocal(ref, checkExists); err != nil {
-			doc.Faultf(fmt.Sprintf("charts[%d]", i), "%v", err)
-		}
-	}
 }
 
 // checkLocal checks a path where other tools would take a URL too.

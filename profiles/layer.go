@@ -31,6 +31,7 @@ type layer struct {
 	Butane   []string       `yaml:"butane"`
 	Images   []string       `yaml:"images"`
 	Charts   []string       `yaml:"charts"`
+	Binaries []Binary       `yaml:"binaries"`
 	SlotSize *yamlfile.Size `yaml:"slotSize"`
 	Defaults struct {
 		CNI struct {
@@ -39,8 +40,6 @@ type layer struct {
 			Custom               customEntry `yaml:"custom"`
 		} `yaml:"cni"`
 	} `yaml:"defaults"`
-
-	Binaries yamlfile.Reserved `yaml:"binaries"`
 
 	// path is absolute, or empty for a shipped profile.
 	path string
@@ -73,7 +72,7 @@ func (l *layer) mergeInto(p *Profile) {
 		p.Files = append(p.Files, file)
 	}
 	p.Butane = union(p.Butane, l.locateAll(l.Butane))
-	p.Charts = union(p.Charts, l.locateAll(l.Charts))
+	l.addDownloads(p)
 	l.addImages(p)
 	l.addVersions(p)
 	if l.SlotSize != nil {

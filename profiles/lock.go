@@ -26,11 +26,17 @@ type Lock struct {
 	// Releases is keyed by part.
 	Releases map[string]Release `json:"releases,omitempty"`
 	// Images maps each reference to the digest of its manifest for Arch.
-	Images  map[string]string `json:"images,omitempty"`
-	Catalog Catalog           `json:"catalog,omitzero"`
+	Images map[string]string `json:"images,omitempty"`
+	// Downloads is keyed by URL.
+	Downloads map[string]Download `json:"downloads,omitempty"`
+	Catalog   Catalog             `json:"catalog,omitzero"`
+	// Arches is keyed by architecture, and lacks Arch.
+	Arches map[string]Target `json:"arches,omitempty"`
 	// Older and Parts are only in the shared lock. Older is keyed by a minor of Kubernetes, such as 1.35.
 	Older map[string]Minor `json:"older,omitempty"`
 	Parts map[string]Share `json:"parts,omitempty"`
+
+	shared bool
 }
 
 // Toolchain pins the Go release that compiles everything.
@@ -100,12 +106,8 @@ func (p *Profile) ReadLock() (*Lock, error) {
 		if path == "" {
 			continue
 		}
-		data, err := os.ReadFile(lockBeside(path))
-		if err == nil {
-			return parseLock(lockBeside(path), data)
-		}
-		if !errors.Is(err, fs.ErrNotExist) {
-			return nil, fmt.Errorf("read the lock: %w", err)
+		if lock, err := ReadLockFile(lockBeside(path)); !errors.Is(err, fs.ErrNotExist) {
+			return lock, err
 		}
 	}
 	lock, err := SharedLock()
@@ -114,6 +116,15 @@ func (p *Profile) ReadLock() (*Lock, error) {
 		lock.narrow(p)
 	}
 	return lock, err
+}
+
+// ReadLockFile reads a lock by its own path.
+func ReadLockFile(path string) (*Lock, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, fmt.Errorf("read the lock: %w", err)
+	}
+	return parseLock(path, data)
 }
 
 // Marshal returns the lock as it is stored: JSON with sorted keys, so that diffs are small.

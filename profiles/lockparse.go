@@ -59,5 +59,9 @@ func (l *Lock) validate() error {
 			}
 		}
 	}
-	return l.validateReleases()
+	errs := []error{l.validateReleases(), l.validateDownloads()}
+	for arch := range l.Arches {
+		errs = append(errs, l.For(arch).validate())
+	}
+	return errors.Join(errs...)
 }

@@ -29,6 +29,7 @@ type printed struct {
 	Butane   []string      `json:"butane,omitempty"`
 	Images   []string      `json:"images,omitempty"`
 	Charts   []string      `json:"charts,omitempty"`
+	Binaries []Binary      `json:"binaries,omitempty"`
 	SlotSize string        `json:"slotSize"`
 	Defaults struct {
 		CNI struct {
@@ -82,7 +83,8 @@ func (p *Profile) printed() printed {
 		Butane:      p.Butane,
 		Versions:    p.Versions,
 		Images:      slices.Concat(p.Images, p.ImageFiles),
-		Charts:      p.Charts,
+		Charts:      slices.Concat(p.Charts, p.ChartURLs),
+		Binaries:    p.Binaries,
 		SlotSize:    yamlfile.Size(p.SlotSize).String(),
 	}
 	out.Kernel.Args = append([]string{}, p.Kernel.Args...)

@@ -6,8 +6,13 @@ import "io/fs"
 // APIVersion versions profiles and locks.
 const APIVersion = "imgctl/v1"
 
-// OriginSource compiles the components from their Go modules.
-const OriginSource = "source"
+// Where the components come from.
+const (
+	// OriginSource compiles them from their Go modules.
+	OriginSource = "source"
+	// OriginRelease takes the programs, charts and container images that upstream publishes.
+	OriginRelease = "release"
+)
 
 // Profile is a profile with everything that it extends merged in, and defaults filled in.
 type Profile struct {
@@ -23,6 +28,8 @@ type Profile struct {
 	// Kubernetes is a minor version such as 1.36, or a patch such as 1.36.3.
 	Kubernetes string
 	Origin     string
+	// Arch is a build's choice, and no file's. Empty means amd64.
+	Arch string
 	// Components names the optional parts, such as keepalived.
 	Components []string
 	// Versions chooses releases of the parts that are not compiled, such as calico.
@@ -36,8 +43,9 @@ type Profile struct {
 	// Images holds the full references of container images to bake, and ImageFiles the absolute paths
 	// of OCI layouts and `docker save` files.
 	Images, ImageFiles []string
-	// Charts holds the absolute paths of Helm charts' folders and archives.
-	Charts []string
+	// Charts holds the absolute paths of Helm charts' folders and archives, and ChartURLs where others are published.
+	Charts, ChartURLs []string
+	Binaries          []Binary
 	// SlotSize is in bytes, a whole number of MiB.
 	SlotSize int64
 	Defaults Defaults

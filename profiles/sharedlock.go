@@ -38,7 +38,11 @@ func SharedLock() (*Lock, error) {
 	if err != nil {
 		return nil, fmt.Errorf("read the shipped lock: %w", err)
 	}
-	return parseLock("the shipped lock", data)
+	lock, err := parseLock("the shipped lock", data)
+	if err == nil {
+		lock.shared = true
+	}
+	return lock, err
 }
 
 // narrow drops what only the parts that the profile does not bake need.
@@ -56,7 +60,12 @@ func (l *Lock) narrow(p *Profile) {
 		return slices.Contains(spare.Components, name) && !slices.Contains(needed.Components, name)
 	})
 	maps.DeleteFunc(l.Catalog.Charts, func(name string, _ Chart) bool { return l.Components[name].Version == "" })
-	l.Debian = l.Debian.Only(func(set string) bool { return !slices.Contains(spare.Sets, set) || slices.Contains(needed.Sets, set) })
+	isNeeded := func(set string) bool { return !slices.Contains(spare.Sets, set) || slices.Contains(needed.Sets, set) }
+	l.Debian = l.Debian.Only(isNeeded)
+	for arch, target := range l.Arches {
+		target.Debian = target.Debian.Only(isNeeded)
+		l.Arches[arch] = target
+	}
 }
 
 // Only returns the sets that keep accepts, with their packages.

@@ -33,8 +33,11 @@ type fleet struct {
 
 func qemu(t *testing.T) vm.Host { return vm.HostIn(lockedTools(t, builder.VMTools)) }
 
+// equipment changes the control plane's machine, and returns lines for the cluster file.
+type equipment func(*localcluster.Machine) string
+
 // bootFleet returns once every node is ready.
-func bootFleet(t *testing.T, workers int, image built, profile string) *fleet {
+func bootFleet(t *testing.T, workers int, image built, profile string, equip ...equipment) *fleet {
 	dir, start := t.TempDir(), time.Now()
 	plan := localcluster.NewPlan(localcluster.Shape{ControlPlanes: 1, Workers: workers},
 		vm.Config{Dir: dir, Image: image.path(builder.DefaultFormat), Offline: true, DebugShell: true})
@@ -43,6 +46,10 @@ func bootFleet(t *testing.T, workers int, image built, profile string) *fleet {
 	var err error
 	f.clusterFile, err = plan.Init(filepath.Join(dir, "cluster"), profile)
 	must(t, err)
+	for _, add := range equip {
+		text, err := os.ReadFile(f.clusterFile)
+		must(t, errors.Join(err, os.WriteFile(f.clusterFile, append(text, add(&plan.Machines[0])...), 0o644)))
+	}
 	must(t, plan.ReadCredentials(f.clusterFile))
 	dataDisk := filepath.Join(dir, "data.raw")
 	must(t, errors.Join(os.WriteFile(dataDisk, nil, 0o600), os.Truncate(dataDisk, 64*disk.MiB)))

@@ -63,6 +63,7 @@ func TestImage(t *testing.T) {
 			imgctl(t, "verify", image.path(format))
 		}
 	})
+	t.Run("SBOMs and provenance", func(t *testing.T) { checkDocuments(t, image) })
 	t.Run("rebuild", func(t *testing.T) {
 		wantText(t, imgctl(t, "build", "--profile", profileName, "-o", image.dir), "up to date")
 	})

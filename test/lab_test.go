@@ -34,9 +34,13 @@ func (i labImage) build(t *testing.T, formats, settings string) {
 	i.buildOn(t, "flannel", formats, settings)
 }
 
-func (i labImage) buildOn(t *testing.T, base, formats, settings string) {
+func (i labImage) describe(t *testing.T, base, settings string) {
 	i.write(t, "lab.yaml", "apiVersion: imgctl/v1\nkind: Profile\nname: lab\nextends: "+base+"\n"+settings)
-	imgctl(t, "build", "--profile", i.profile(), "--format", formats, "-o", i.dir())
+}
+
+func (i labImage) buildOn(t *testing.T, base, formats, settings string, flags ...string) {
+	i.describe(t, base, settings)
+	imgctl(t, append([]string{"build", "--profile", i.profile(), "--format", formats, "-o", i.dir()}, flags...)...)
 }
 
 // lab is a fleet with a workload, which keeps data in a Secret and on its node's disk.
@@ -54,10 +58,10 @@ const workload = `{apiVersion: v1, kind: List, items: [
   containers: [{name: app, image: "%[3]s", command: [sleep, "99999999"], volumeMounts: [{name: data, mountPath: /data}]}]}}}}]}`
 
 // bootLab gives a node that is alone a budget that it could never meet.
-func bootLab(t *testing.T, workers int, from labImage) lab {
+func bootLab(t *testing.T, workers int, from labImage, equip ...equipment) lab {
 	raiseLoopback(t)
 	image := readBuilt(t, from.dir())
-	l := lab{bootFleet(t, workers, image, from.profile()), "data-" + rand.Text()}
+	l := lab{bootFleet(t, workers, image, from.profile(), equip...), "data-" + rand.Text()}
 	objects := fmt.Sprintf(workload, l.data, l.Members[workers].Hostname, image.Image.Containers["probe"].Reference(), workers)
 	l.shell(l.Members[0], "echo '"+strings.ReplaceAll(objects, "\n", " ")+"' | sed '1i ---' | kubectl create --validate=false --filename -")
 	l.inApp("sh -c 'echo " + l.data + " >/data/file'")

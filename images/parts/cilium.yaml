@@ -45,7 +45,7 @@ containers:
       - /usr/bin/{ip,ss,kmod,mount,nsenter}
       - /usr/sbin/{bpftool,ipset,modprobe,tc}
       - /usr/sbin/ip{,6}tables{,-save,-restore,-nft,-nft-save,-nft-restore}
-      - /usr/lib/x86_64-linux-gnu/xtables/**
+      - /usr/lib/$triple/xtables/**
       - /usr/lib/llvm-19/bin/clang
       - /usr/share/iproute2/**
     certificates: true

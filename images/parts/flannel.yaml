@@ -46,7 +46,7 @@ containers:
       - /etc/{protocols,services}
       - /usr/bin/cp
       - /usr/sbin/ip{,6}tables{,-save,-restore}
-      - /usr/lib/x86_64-linux-gnu/xtables/**
+      - /usr/lib/$triple/xtables/**
     programs:
       /flannel: flannel-cni/flannel-cni
       /opt/bin/flanneld: flannel-start/flannel-start

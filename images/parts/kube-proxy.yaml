@@ -22,7 +22,7 @@ containers:
       - /etc/{protocols,services}
       - /usr/sbin/{conntrack,ipset,modprobe,nft}
       - /usr/sbin/ip{,6}tables{,-save,-restore}
-      - /usr/lib/x86_64-linux-gnu/xtables/**
+      - /usr/lib/$triple/xtables/**
     programs: {/usr/local/bin/kube-proxy: kube-proxy/kube-proxy}
     links: {/var/run: /run}
     dirs: {/run: 0o755, /tmp: 0o1777}

@@ -21,6 +21,7 @@ func (f *builderFlags) register(cmd *cobra.Command) {
 	cmd.Flags().StringVar(&f.options.Mirror, "mirror", "", "a Debian mirror's URL (default $IMGCTL_MIRROR, then this machine's apt sources)")
 	cmd.Flags().StringVar(&f.options.ManifestMirror, "manifest-mirror", "", "a URL that serves upstream's manifests at their own paths (default $IMGCTL_MANIFEST_MIRROR)")
 	cmd.Flags().StringSliceVar(&f.options.RegistryMirrors, "registry-mirror", nil, "REGISTRY=URL for one container registry, or URL for all (default $IMGCTL_REGISTRY_MIRROR)")
+	cmd.Flags().StringSliceVar(&f.options.DownloadMirrors, "download-mirror", nil, "HOST=URL for one host's programs and charts, or a URL with a folder for each host (default $IMGCTL_DOWNLOAD_MIRROR)")
 }
 
 func (f *builderFlags) open(cmd *cobra.Command) (*builder.Builder, error) {
@@ -68,7 +69,11 @@ func newBuildCommand() *cobra.Command {
 	choice.register(cmd)
 	sources.register(cmd)
 	cmd.Flags().StringSliceVar(&request.Formats, "format", []string{builder.DefaultFormat}, "the formats to write: "+strings.Join(builder.Formats(), ", "))
-	cmd.Flags().StringVar(&request.Arch, "arch", "amd64", "the machines' architecture")
+	cmd.Flags().StringVar(&sources.options.Bundle, "bundle", "", "take downloads from this file of 'imgctl bundle export'")
+	cmd.Flags().BoolVar(&sources.options.Offline, "offline", false, "fail rather than use the network")
+	cmd.Flags().StringVar(&request.Keys, "keys", "", "sign for Secure Boot, with this folder of 'imgctl keys'")
+	cmd.Flags().StringVar(&request.SignCommand, "sign-command", "", "a shell command to use for db.key: it reads a SHA-256 digest, and writes its RSA signature")
+	cmd.Flags().StringVar(&request.Arch, "arch", "amd64", "the machines' architecture: amd64 or arm64")
 	cmd.Flags().StringVarP(&request.Dir, "output", "o", defaultOutputDir, "the folder for the images, manifest.json and SHA256SUMS")
 	return cmd
 }

@@ -2,7 +2,7 @@ package cli
 
 import (
 	"bytes"
-	"encoding/json"
+	"cmp"
 	"fmt"
 	"io"
 	"maps"
@@ -12,7 +12,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/imgctl/imgctl/builder"
-	"github.com/imgctl/imgctl/internal/disk"
 	"github.com/imgctl/imgctl/internal/imagemeta"
 )
 
@@ -29,9 +28,7 @@ func newInspectCommand() *cobra.Command {
 				return err
 			}
 			if asJSON {
-				enc := json.NewEncoder(cmd.OutOrStdout())
-				enc.SetIndent("", "  ")
-				return enc.Encode(info)
+				return printJSON(cmd.OutOrStdout(), info)
 			}
 			return printImageInfo(cmd.OutOrStdout(), info)
 		},
@@ -41,7 +38,6 @@ func newInspectCommand() *cobra.Command {
 }
 
 func printImageInfo(out io.Writer, info builder.ImageInfo) error {
-	mib := func(size int64) string { return fmt.Sprintf("%d MiB", (size+disk.MiB-1)/disk.MiB) }
 	image := info.Image
 	var b bytes.Buffer
 	fmt.Fprintf(&b, "Profile:\t%s (%s, origin %s)\n", image.Profile, image.Arch, image.Origin)
@@ -61,6 +57,7 @@ func printImageInfo(out io.Writer, info builder.ImageInfo) error {
 	fmt.Fprintf(&b, "Root:\t%s of %s\n", mib(info.RootSize), mib(image.SlotSize))
 	fmt.Fprintf(&b, "Root hash:\t%s\n", info.RootHash)
 	fmt.Fprintf(&b, "UKI:\t%s\n", uki)
+	fmt.Fprintf(&b, "Signed by:\t%s\n", cmp.Or(image.Signer, "nobody"))
 	fmt.Fprintf(&b, "Kernel:\t%s\n", info.KernelRelease)
 	fmt.Fprintf(&b, "Command line:\t%s\n", info.CommandLine)
 

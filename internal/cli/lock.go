@@ -21,6 +21,7 @@ func newLockCommand() *cobra.Command {
 		update  bool
 		shipped bool
 		output  string
+		arches  []string
 	)
 	cmd := &cobra.Command{
 		Use:   "lock (--profile P | -f FILE)",
@@ -59,7 +60,7 @@ func newLockCommand() *cobra.Command {
 					return err
 				}
 			}
-			lock, err := b.Lock(cmd.Context(), profile, update)
+			lock, err := b.LockFor(cmd.Context(), profile, update, arches)
 			if err != nil {
 				return err
 			}
@@ -69,6 +70,7 @@ func newLockCommand() *cobra.Command {
 	choice.register(cmd)
 	sources.register(cmd)
 	cmd.Flags().BoolVar(&update, "update", false, "pin everything anew")
+	cmd.Flags().StringSliceVar(&arches, "arch", nil, "the architectures to pin, beside amd64 (default: those that the lock has)")
 	cmd.Flags().StringVarP(&output, "output", "o", "", "write the lock to this file (default: beside the profile)")
 	cmd.Flags().BoolVar(&shipped, "shipped", false, "pin the lock that the shipped profiles share")
 	cmd.Flags().Lookup("shipped").Hidden = true

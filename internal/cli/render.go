@@ -86,7 +86,7 @@ func (f *renderFlags) run(cmd *cobra.Command) error {
 		if err != nil {
 			return err
 		}
-		program, err := b.Program(cmd.Context(), c.Profile, "kubernetes", "kubernetes")
+		program, err := b.Kubeadm(cmd.Context(), c.Profile)
 		if err != nil {
 			return err
 		}

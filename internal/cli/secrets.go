@@ -11,7 +11,8 @@ import (
 )
 
 func newSecretsCommand() *cobra.Command {
-	return newGroupCommand("secrets", "Rotate and revoke the credentials in Ignition configs", newRotateCommand(), newRevokeCommand())
+	return newGroupCommand("secrets", "Rotate and revoke the credentials in Ignition configs, and get a disk's recovery key",
+		newRotateCommand(), newRevokeCommand(), newRecoveryKeyCommand())
 }
 
 func newRotateCommand() *cobra.Command {

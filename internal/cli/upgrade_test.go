@@ -114,6 +114,7 @@ func TestUpgradeRefusesBeforeAnythingChanges(t *testing.T) {
 		{exitInvalid, "--pool none", "no node is in a pool", func() {}},
 		{exitInvalid, "--max-unavailable 0", "1 or more", func() {}},
 		{exitInvalid, "", "w1 is arm64", func() { w1.Image.Arch = "arm64" }},
+		{exitInvalid, "", "w1 takes only signed images", func() { w1.Image.Trusts = [][]byte{{1}} }},
 		{exitInvalid, "", "needs slots of 4096 MiB", func() { w1.Slots.Size /= 2 }},
 		{exitInvalid, "", "minor releases behind", func() { w1.Slots.Running.Kubernetes = "v1.32.0" }},
 		{exitInvalid, "", "one minor release at a time", func() { cp3.Slots.Running.Kubernetes = "v1.34.0" }},

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -50,7 +49,5 @@ func printVerdict(out io.Writer, report builder.Verification, failure error) err
 	} else {
 		verdict.Verification = &report
 	}
-	enc := json.NewEncoder(out)
-	enc.SetIndent("", "  ")
-	return enc.Encode(verdict)
+	return printJSON(out, verdict)
 }

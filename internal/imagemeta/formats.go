@@ -9,6 +9,14 @@ const (
 // FormatUpdate is the file that upgrades a running node.
 const FormatUpdate = "update"
 
+// The formats of a manifest's documents.
+const (
+	FormatCycloneDX  = "cyclonedx"
+	FormatSPDX       = "spdx"
+	FormatProvenance = "provenance"
+	FormatEnrolment  = "enrolment"
+)
+
 // The parts of FormatPXE.
 const (
 	PartUKI    = "uki"

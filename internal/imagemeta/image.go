@@ -10,6 +10,9 @@ const APIVersion = "imgctl/v1"
 // Release is the version of imgctl. An image records it in Versions, as imgctl.
 const Release = "v0.1.0"
 
+// ModulePath is that of imgctl's Go module.
+const ModulePath = "github.com/imgctl/imgctl"
+
 // Kinds of document.
 const (
 	KindImage    = "Image"
@@ -35,6 +38,10 @@ type Image struct {
 	// Manifests and Charts hold the sorted names, without extension, in ManifestsDir and ChartsDir.
 	Manifests []string `json:"manifests,omitempty"`
 	Charts    []string `json:"charts,omitempty"`
+	// Signer is the SHA-256 of the certificate whose key signed the boot files, if any did.
+	Signer string `json:"signer,omitempty"`
+	// Trusts holds certificates in DER. If there are any, a node that runs this image takes only updates that one has signed.
+	Trusts [][]byte `json:"trusts,omitempty"`
 }
 
 // Container is a baked container image.
@@ -65,6 +72,8 @@ type Manifest struct {
 	// before its own. Only a build with an installer has them.
 	InstallerArgs []string `json:"installerArgs,omitempty"`
 	Files         []File   `json:"files"`
+	// Documents are the SBOMs, the provenance and what enrols Secure Boot keys.
+	Documents []File `json:"documents,omitempty"`
 }
 
 // File is one output of a build, named relative to the manifest.

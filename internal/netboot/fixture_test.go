@@ -89,7 +89,7 @@ type fixture struct {
 }
 
 // newFixture makes files of noise, except that the parts in sizes are sparse and of that size.
-func newFixture(t testing.TB, sizes map[string]int64) fixture {
+func newFixture(t testing.TB, sizes map[string]int64, edits ...func(*imagemeta.Manifest)) fixture {
 	dir := t.TempDir()
 	f := fixture{out: filepath.Join(dir, "out"), log: new(transcript)}
 	f.Options = Options{Interface: serverLink, HTTPPort: 8080, ClusterFile: filepath.Join(dir, cluster.FileName), Out: f.log, Notes: f.log}
@@ -97,7 +97,7 @@ func newFixture(t testing.TB, sizes map[string]int64) fixture {
 	f.edit(t, clusterText)
 	must(t, os.Mkdir(f.out, 0o700))
 	manifest := imagemeta.Manifest{
-		APIVersion: imagemeta.APIVersion, Kind: imagemeta.KindManifest, Image: imagemeta.Image{Profile: "flannel"},
+		APIVersion: imagemeta.APIVersion, Kind: imagemeta.KindManifest, Image: imagemeta.Image{Profile: "flannel", Arch: "amd64"},
 		InstallerArgs: []string{"console=ttyS0", `a="b c"`},
 	}
 	for i, part := range servedParts {
@@ -108,6 +108,9 @@ func newFixture(t testing.TB, sizes map[string]int64) fixture {
 			must(t, os.Truncate(filepath.Join(f.out, file.Name), size))
 		}
 		manifest.Files = append(manifest.Files, file)
+	}
+	for _, edit := range edits {
+		edit(&manifest)
 	}
 	data, err := json.Marshal(manifest)
 	must(t, err)

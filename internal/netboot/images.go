@@ -10,6 +10,7 @@ import (
 
 	"github.com/imgctl/imgctl/internal/imagemeta"
 	"github.com/imgctl/imgctl/internal/invalid"
+	"github.com/imgctl/imgctl/internal/netboot/proxydhcp"
 )
 
 const rebuild = "write it with `imgctl build --format " + imagemeta.FormatPXE + " -o DIR`"
@@ -50,6 +51,9 @@ func openImages(dir string) (*images, error) {
 		return nil, invalid.Errorf("%s: %w", path, err)
 	}
 	for _, part := range servedParts {
+		if part == imagemeta.PartIPXEBIOS && i.manifest.Image.Arch != proxydhcp.BIOS.Arch() {
+			continue
+		}
 		if err := i.open(dir, part); err != nil {
 			i.close()
 			return nil, invalid.Errorf("%s cannot be served: %w; %s", dir, err, rebuild)

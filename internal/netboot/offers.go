@@ -20,10 +20,10 @@ func (s *Server) serveOffers(socket datagrams, port uint16) error {
 		}
 		m, welcome := s.site.roster.Load().describe(request.MAC, address)
 		m.Firmware = string(request.Firmware)
-		switch {
-		case !request.Firmware.Supported():
+		switch arch := s.images.manifest.Image.Arch; {
+		case request.Firmware.Arch() != arch:
 			m.Pool = ""
-			s.board.Set(m, board.Status{Phase: board.Ignored, Detail: "only amd64 machines with a BIOS or 64-bit UEFI can boot this image"})
+			s.board.Set(m, board.Status{Phase: board.Ignored, Detail: "only " + arch + " machines with a BIOS or 64-bit UEFI can boot this image"})
 		case !welcome:
 			s.board.Set(m, board.Status{Phase: board.Ignored, Detail: notListed})
 		default:
@@ -42,10 +42,10 @@ func (s *Server) bootFile(request proxydhcp.Request) (file, what string) {
 	switch {
 	case request.IPXE:
 		return s.url + scriptFolder + hyphenated(request.MAC), "script"
-	case request.Firmware == proxydhcp.UEFIHTTP:
+	case request.Firmware == proxydhcp.UEFIHTTP, request.Firmware == proxydhcp.ARM64HTTP:
 		what = s.images.name(imagemeta.PartUKI)
 		return s.url + what, what
-	case request.Firmware == proxydhcp.UEFI:
+	case request.Firmware == proxydhcp.UEFI, request.Firmware == proxydhcp.ARM64UEFI:
 		what = s.images.name(imagemeta.PartIPXEUEFI)
 	default:
 		what = s.images.name(imagemeta.PartIPXEBIOS)

@@ -5,6 +5,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/imgctl/imgctl/cluster"
 	"github.com/imgctl/imgctl/internal/disk/disktest"
+	"github.com/imgctl/imgctl/internal/imagemeta"
 )
 
 const broadcast = "255.255.255.255:67"
@@ -120,6 +122,22 @@ func TestBootsEachFirmware(t *testing.T) {
 	const row = "cp1 " + cpOtherMAC + " " + cp + " uefi "
 	wantText(t, f.log.String(), "- "+strangerMAC+" - bios ignored - not in the cluster file", "w1 "+workerMAC+" - arm64-uefi ignored",
 		row+"offered - snponly.efi\n", row+"loading 100% snponly.efi\n", row+"loading 100% p-amd64.initrd\n", row+"configured - -\n", row+"writing 40% /dev/vda\n")
+}
+
+func TestOffersAnARMImageToARMMachinesAlone(t *testing.T) {
+	if !isolate(t, serverCapabilities...) {
+		return
+	}
+	m, f := newMachine(t, serverLink, serverAddress+"/24", cpOtherMAC), newFixture(t, nil, func(m *imagemeta.Manifest) {
+		m.Image.Arch = "arm64"
+		m.Files = slices.DeleteFunc(m.Files, func(file imagemeta.File) bool { return file.Part == imagemeta.PartIPXEBIOS })
+	})
+	f.serve(t)
+	client := m.listen(t, ":68")
+	send(t, client, broadcast, cpOtherMAC, firmware("PXEClient", iana.INTEL_X86PC))
+	send(t, client, broadcast, cpOtherMAC, firmware("HTTPClient", iana.EFI_ARM64_HTTP))
+	wantBootFile(t, client, ":67", serverURL+"p-amd64.efi")
+	wantText(t, f.log.String(), "only arm64 machines")
 }
 
 func TestBelievesOnlyTheNeighbourTable(t *testing.T) {

@@ -94,6 +94,8 @@ type Image struct {
 	Profile  string            `json:"profile"`
 	Arch     string            `json:"arch"`
 	Versions map[string]string `json:"versions,omitempty"`
+	// Trusts holds, in DER, the certificates that may sign its updates. Without any it takes unsigned ones.
+	Trusts [][]byte `json:"trusts,omitempty"`
 }
 
 // Step is a place in the list of steps. Numbers differ between releases; names do not.

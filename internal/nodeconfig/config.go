@@ -23,6 +23,8 @@ const (
 	// OldestPath holds, in decimal, the oldest generation that was not revoked when the config was
 	// made. It is missing if that is the first.
 	OldestPath = "/etc/imgctl/pki/oldest-generation"
+	// RecoveryPath holds the operator's recipient for the recovery key, if the state is to be encrypted.
+	RecoveryPath = "/etc/imgctl/pki/recovery-recipient"
 )
 
 // ProblemPath is where the initrd leaves a text without secrets, with cause and cure, when it

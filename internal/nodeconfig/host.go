@@ -65,8 +65,13 @@ type Registry struct {
 	Mirrors []string `json:"mirrors,omitempty"`
 }
 
-// State sizes the state partition.
+// EncryptWithTPM makes the state partition a LUKS2 volume whose key the TPM keeps.
+const EncryptWithTPM = "tpm"
+
+// State describes the state partition.
 type State struct {
 	// Size is in bytes. Zero means the rest of the disk.
 	Size int64 `json:"size,omitempty"`
+	// Encryption is empty or EncryptWithTPM.
+	Encryption string `json:"encryption,omitempty"`
 }

@@ -30,9 +30,10 @@ func (s Settings) Over(old Settings) (_ Settings, kept []string) {
 	keep(&kept, "network.nodeCIDRs", &now.Network.NodeCIDRs, was.Network.NodeCIDRs)
 	keep(&kept, "nodeName", &now.NodeName, was.NodeName)
 	keep(&kept, "cloudProvider", &now.CloudProvider, was.CloudProvider)
+	keep(&kept, "state.encryption", &now.State.Encryption, was.State.Encryption)
 	// The partition grows at the next boot, and never shrinks. Zero means all of the disk.
 	if now.State.Size != 0 && (was.State.Size == 0 || now.State.Size < was.State.Size) {
-		keep(&kept, "state.size", &now.State, was.State)
+		keep(&kept, "state.size", &now.State.Size, was.State.Size)
 	}
 
 	digests := map[string]string{}

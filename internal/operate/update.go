@@ -6,9 +6,11 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/imgctl/imgctl/internal/disk/delta"
+	"github.com/imgctl/imgctl/internal/disk/secureboot"
 	"github.com/imgctl/imgctl/internal/disk/sparse"
 	"github.com/imgctl/imgctl/internal/invalid"
 	"github.com/imgctl/imgctl/internal/nodeapi"
@@ -24,6 +26,8 @@ type update struct {
 	image delta.Image
 	slot  nodeapi.Slot
 	file  *os.File
+	// verdicts saves hashing the UKI for each node. It is keyed by the certificates.
+	verdicts map[string]error
 }
 
 // openUpdate takes a file, or a build's folder that holds one, and verifies all of it.
@@ -45,8 +49,16 @@ func openUpdate(ctx context.Context, path string) (u update, err error) {
 		_ = u.file.Close()
 		return u, fmt.Errorf("%s: %w", path, err)
 	}
-	u.slot = nodeapi.SlotOf(u.image.RootHash.String(), u.image.Image)
+	u.slot, u.verdicts = nodeapi.SlotOf(u.image.RootHash.String(), u.image.Image), map[string]error{}
 	return u, nil
+}
+
+func (u update) signedBy(trusted [][]byte) error {
+	key := string(slices.Concat(trusted...))
+	if _, known := u.verdicts[key]; !known {
+		u.verdicts[key] = secureboot.VerifyProgram(u.image.UKI, trusted)
+	}
+	return u.verdicts[key]
 }
 
 func findUpdate(path string) (string, error) {

@@ -66,6 +66,11 @@ func checkFit(n *member, u update) error {
 	if arch := n.status.Image.Arch; arch != image.Arch {
 		return fmt.Errorf("the image is for %s, and %s is %s; build one for that, or leave it out with --node or --pool", image.Arch, n, arch)
 	}
+	if trusted := n.status.Image.Trusts; len(trusted) > 0 {
+		if err := u.signedBy(trusted); err != nil {
+			return fmt.Errorf("%s takes only signed images, and refuses this one: %w; build it with the --keys of the node's image", n, err)
+		}
+	}
 	if need, have := max(u.image.RootSize, image.SlotSize), n.slots().Size; need > have {
 		return fmt.Errorf("the image needs slots of %.0f MiB, and those of %s have %.0f MiB; build it with a slotSize that fits, or reinstall the node",
 			mebibytes(need), n, mebibytes(have))

@@ -13,12 +13,12 @@ func commandLine(host Host, cfg Config, accel Accel) []string {
 	args := slices.Concat(host.QEMU, accel.qemuArgs(), []string{
 		// -S holds the guest until the monitor is listening for its failures.
 		"-S", "-nodefaults", "-no-user-config", "-display", "none",
-		"-machine", "q35,sata=off,smm=off",
+		"-machine", "q35,sata=off,smm=" + strconv.FormatBool(cfg.SecureBoot),
 		// The guest needs no option ROM, and an unpacked QEMU may not find them.
 		"-global", "apic-common.vapic=off",
 		"-smp", strconv.Itoa(cfg.CPUs),
 		"-m", strconv.Itoa(cfg.MemoryMiB),
-	}, firmwareArgs(host, cfg), driveArgs(cfg), networkArgs(cfg), []string{
+	}, firmwareArgs(host, cfg), tpmArgs(cfg), driveArgs(cfg), networkArgs(cfg), []string{
 		"-device", "virtio-rng-pci",
 		"-chardev", "socket,id=monitor,fd=3",
 		"-mon", "chardev=monitor,mode=control",

@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strconv"
+	"strings"
 )
 
 // Boot is what the firmware tries first at every start. The machine's own disk comes next.
@@ -45,10 +46,12 @@ func firmwareArgs(host Host, cfg Config) []string {
 	if cfg.BIOS {
 		return nil
 	}
-	args := []string{
-		"-drive", "if=pflash,format=raw,readonly=on,file=" + escape(host.FirmwareCode),
-		"-drive", "if=pflash,format=raw,file=" + varsName,
+	code, args := host.FirmwareCode, []string(nil)
+	if cfg.SecureBoot {
+		// Debian and Fedora keep that build beside the plain one.
+		code, args = strings.TrimSuffix(code, ".fd")+".secboot.fd", []string{"-global", "driver=cfi.pflash01,property=secure,value=on"}
 	}
+	args = append(args, "-drive", "if=pflash,format=raw,readonly=on,file="+escape(code), "-drive", "if=pflash,format=raw,file="+VariablesName)
 	// OVMF would wait for each kind of network boot that comes before the one that is wanted.
 	for _, kind := range map[Boot][]string{FromPXE: {"IPv6"}, FromHTTP: {"IPv6", "IPv4PXE"}}[cfg.Boot] {
 		args = append(args, "-fw_cfg", "name=opt/org.tianocore/"+kind+"Support,string=n")

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"net/netip"
+	"os"
 	"path/filepath"
 	"regexp"
 	"slices"
@@ -42,6 +43,10 @@ type Config struct {
 	Medium string
 	// BIOS boots with SeaBIOS instead of UEFI. Only a UKI takes KernelArgs, Slowdown and DebugShell.
 	BIOS bool
+	// SecureBoot uses firmware that enforces it once it has keys. It starts without any, in setup mode.
+	SecureBoot bool
+	// TPM, if set, is the folder of a TPM 2.0's state. It needs swtpm.
+	TPM string
 	// SMBIOS holds values of QEMU's -smbios, which make the guest look like another maker's machine.
 	SMBIOS []string
 
@@ -83,6 +88,8 @@ type Config struct {
 	// Console gets each line of the first serial port, without escape sequences. The guest waits
 	// while it runs, and it must not wait for the machine to stop.
 	Console func(line string)
+	// Keyboard, if set, is typed at the first serial port.
+	Keyboard *os.File
 	// DebugShell adds a second serial port, on a socket in Dir, and has systemd run a root shell
 	// there: see Machine.Shell.
 	DebugShell bool

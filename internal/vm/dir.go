@@ -16,13 +16,14 @@ const (
 	ConsoleLogName = "console.log"
 	// ShellSocketName is the second serial port, with Config.DebugShell. It takes one client at a time.
 	ShellSocketName = "shell.sock"
+	// VariablesName has the firmware's variables.
+	VariablesName = "uefi-vars.fd"
 
 	shellLogName = "shell.log"
 	lockName     = "lock"
 	diskName     = "disk.qcow2"
 	baseName     = "base.img"
 	baseIDName   = "base.id"
-	varsName     = "uefi-vars.fd"
 	ignitionName = "config.ign"
 )
 
@@ -46,7 +47,7 @@ func prepareDir(host Host, cfg Config) error {
 	if err := prepareDisk(cfg); err != nil {
 		return err
 	}
-	if err := prepareVars(filepath.Join(cfg.Dir, varsName), host.FirmwareVars); err != nil {
+	if err := prepareVars(filepath.Join(cfg.Dir, VariablesName), host.FirmwareVars); err != nil {
 		return fmt.Errorf("UEFI variables: %w", err)
 	}
 	if len(cfg.Ignition) == 0 {

@@ -70,6 +70,14 @@ func launch(ctx context.Context, host Host, cfg Config, lock *flock.Flock) (*Mac
 		}
 		defer closeAll(cables)
 	}
+	if cfg.TPM != "" {
+		socket, err := startTPM(ctx, cfg.TPM)
+		if err != nil {
+			return nil, errors.Join(err, log.Close())
+		}
+		defer socket.Close()
+		cables = append(cables, socket)
+	}
 
 	ctx, stop := context.WithCancelCause(ctx)
 	m := &Machine{
@@ -88,6 +96,9 @@ func launch(ctx context.Context, host Host, cfg Config, lock *flock.Flock) (*Mac
 	cmd := exec.CommandContext(ctx, args[0], args[1:]...)
 	cmd.Dir, cmd.Env, cmd.SysProcAttr = cfg.Dir, append(os.Environ(), host.Env...), processAttributes()
 	cmd.Stdout, cmd.Stderr, cmd.ExtraFiles = output, &stderr, append([]*os.File{qemuEnd}, cables...)
+	if cfg.Keyboard != nil {
+		cmd.Stdin = cfg.Keyboard
+	}
 
 	started := make(chan error)
 	go func() {

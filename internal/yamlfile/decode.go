@@ -3,16 +3,11 @@ package yamlfile
 import (
 	"reflect"
 	"slices"
-	"strconv"
 	"strings"
 )
 
-// Unsupported is how every message says that a valid setting cannot be honoured.
-const Unsupported = "not supported by this release"
-
 // Reserved is the type of a key that belongs to the format but that nothing acts on. It is refused
-// if it asks for anything: unless it is empty, or says what happens anyway, which the field's
-// `only` tag names. A `why` tag replaces Unsupported as the cause.
+// unless it is empty, with the field's `why` tag as the cause.
 type Reserved struct{}
 
 func (d *Document) decode(n *node, into reflect.Value, field string) {
@@ -134,18 +129,8 @@ func (d *Document) unknownKey(field, key string, known []string) {
 }
 
 func (d *Document) reserved(n *node, field string, tag reflect.StructTag) {
-	text, only := strings.TrimSpace(n.text), tag.Get("only")
-	if truth, ok := booleans[strings.ToLower(text)]; ok && only == strconv.FormatBool(truth) {
-		return
-	}
-	switch {
-	case text == "" && len(n.items) == 0 && len(n.entries) == 0:
-	case tag.Get("why") != "":
+	if strings.TrimSpace(n.text) != "" || len(n.items)+len(n.entries) > 0 {
 		d.reject(field, "%s; remove it", tag.Get("why"))
-	case only == "":
-		d.reject(field, "%s; remove it", Unsupported)
-	case text != only:
-		d.reject(field, "any value but %s is %s; remove it", only, Unsupported)
 	}
 }
 

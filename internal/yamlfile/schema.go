@@ -68,10 +68,7 @@ func structSchema(t reflect.Type) *Schema {
 		property := schemaOf(f.Type)
 		property.Description = f.Tag.Get("doc")
 		if f.Type == reflect.TypeFor[Reserved]() {
-			property.Description = "Setting this is " + Unsupported + "."
-			if only := f.Tag.Get("only"); only != "" {
-				property.Description = "Any value but " + only + " is " + Unsupported + "."
-			}
+			property.Description = "Setting this is refused: " + f.Tag.Get("why") + "."
 		}
 		for choice := range strings.FieldsSeq(f.Tag.Get("enum")) {
 			property.Enum = append(property.Enum, &choice)

@@ -24,8 +24,7 @@ type sample struct {
 	Ranges  []netip.Prefix `yaml:"podCIDRs"`
 	Size    Size           `yaml:"size"`
 	Files   []item         `yaml:"files"`
-	Charts  Reserved       `yaml:"charts"`
-	Manage  Reserved       `yaml:"manage" only:"true"`
+	Charts  Reserved       `yaml:"charts" why:"nothing reads it"`
 }
 
 const plain = `version: "1.30"
@@ -81,7 +80,7 @@ func TestSpellingsGiveTheSameValue(t *testing.T) {
 		"yes":              with("true", "yes"),
 		"fraction":         with("4608MiB", "4.5 GiB"),
 		"singles as lists": with("[", "", "]", "", "  - ", "    "),
-		"idle reserved":    plain + "charts: []\nmanage: yes\n",
+		"idle reserved":    plain + "charts: []\n",
 		"alias":            "x-v: &v 1.30\n" + with(`"1.30"`, "*v"),
 		"merge":            "x-a: &a {mode: 0644, path: /a}\nx-b: &b {mode: 0600}\n" + with(`mode: "0644"`, "<<: [*a, *b]"),
 		"JSON": "{\n\t\"version\": 1.30,\n\t\"enabled\":true,\"podCIDRs\":[\"10.0.0.0\\/16\"],\"size\":\"4608MiB\",\n" +
@@ -142,8 +141,7 @@ func TestRefusals(t *testing.T) {
 		{"size: 4GB\n", "not a size in MiB, GiB or TiB"},
 		{"size: 4.1GiB\n", "write 4198MiB"},
 		{"size: 999999999999TiB\n", "larger than any disk"},
-		{"charts: [a]\n", "charts: not supported by this release"},
-		{"manage: false\n", "any value but true is not supported by this release"},
+		{"charts: [a]\n", "charts: nothing reads it"},
 		{strings.Repeat("#", maxSize+1), "limit of 1 MiB"},
 		{"a: " + strings.Repeat("[", 50_000), "levels deep"},
 		{strings.Repeat("- ", 50_000), "levels deep"},

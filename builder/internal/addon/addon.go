@@ -2,6 +2,7 @@
 package addon
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"path"
@@ -25,27 +26,41 @@ func ManifestPath(name string) string { return imagemeta.ManifestsDir + "/" + na
 
 // Files returns the profile's charts and its custom pod network, at their paths in the image. taken
 // names the charts that the image has anyway.
-func Files(profile *profiles.Profile, taken []string) (*tree.Tree, error) {
+func Files(profile *profiles.Profile, pins map[string]profiles.Download, taken []string) (*tree.Tree, error) {
 	files := tree.New()
 	if err := addCustom(files, profile.CustomCNI); err != nil {
 		return nil, invalid.Errorf("defaults.cni.custom: %w", err)
 	}
 	taken = append([]string{custom, path.Base(imagemeta.CustomValuesPath)}, taken...)
+	take := func(source, name string) error {
+		if slices.Contains(taken, name) {
+			return invalid.Errorf("charts: %s: the name %s is taken in this image; remove the entry, or change the name in its Chart.yaml", source, name)
+		}
+		taken = append(taken, name)
+		return nil
+	}
 	for _, source := range profile.Charts {
 		c, err := readChart(source)
 		if err != nil {
 			return nil, invalid.Errorf("charts: %w", err)
 		}
-		if slices.Contains(taken, c.name) {
-			return nil, invalid.Errorf("charts: %s: the name %s is taken in this image; remove the entry, or change the name in its Chart.yaml", source, c.name)
-		}
-		taken = append(taken, c.name)
-		if err := c.addTo(files, c.name); err != nil {
+		if err := errors.Join(take(source, c.name), c.addTo(files, c.name)); err != nil {
 			return nil, err
+		}
+	}
+	for _, address := range profile.ChartURLs {
+		// Its folder stands for it until a build has downloaded it.
+		if name := pins[address].Chart; name != "" {
+			if err := errors.Join(take(address, name), files.Add(ChartPath(name), tree.Dir(0o755))); err != nil {
+				return nil, err
+			}
 		}
 	}
 	return files, nil
 }
+
+// ChartPath is where an image holds a chart.
+func ChartPath(name string) string { return imagemeta.ChartsDir + "/" + name }
 
 func addCustom(files *tree.Tree, network profiles.CustomCNI) error {
 	var all []objects.Object

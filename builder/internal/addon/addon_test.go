@@ -50,7 +50,7 @@ func TestProfileFilesLieWhereNodesLook(t *testing.T) {
 	files, err := Files(&profiles.Profile{
 		Charts:    []string{"app-1.0.0.tgz"},
 		CustomCNI: profiles.CustomCNI{Manifests: []string{"b.yaml", "a.json"}, Chart: "net", Values: []byte(`{"mtu":1400000,"tag":"1"}`)},
-	}, nil)
+	}, nil, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -78,7 +78,7 @@ func TestProfileFilesLieWhereNodesLook(t *testing.T) {
 
 func TestChartWithoutValuesGetsEmptyOnes(t *testing.T) {
 	inFolder(t, map[string]string{"Chart.yaml": "name: net"})
-	files, err := Files(&profiles.Profile{CustomCNI: profiles.CustomCNI{Chart: "."}}, nil)
+	files, err := Files(&profiles.Profile{CustomCNI: profiles.CustomCNI{Chart: "."}}, nil, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -102,7 +102,7 @@ func TestBadChartsAndManifestsAreRefused(t *testing.T) {
 		if strings.HasSuffix(source, ".yaml") {
 			profile = profiles.Profile{CustomCNI: profiles.CustomCNI{Manifests: []string{source}}}
 		}
-		if _, err := Files(&profile, []string{"cilium"}); err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), source) {
+		if _, err := Files(&profile, nil, []string{"cilium"}); err == nil || !strings.Contains(err.Error(), want) || !strings.Contains(err.Error(), source) {
 			t.Errorf("%s: got %v, want %q", source, err, want)
 		}
 	}

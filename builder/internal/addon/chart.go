@@ -10,6 +10,7 @@ import (
 	"maps"
 	"os"
 	"path"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -48,6 +49,18 @@ func readChart(source string) (*chart, error) {
 	return c, nil
 }
 
+// AddChart adds the chart in a downloaded archive to files, and returns its name.
+func AddChart(files *tree.Tree, path string) (string, error) {
+	c := &chart{files: map[string][]byte{}}
+	if err := c.readArchive(path); err != nil {
+		return "", err
+	}
+	if err := c.readMetadata(); err != nil {
+		return "", err
+	}
+	return c.name, c.addTo(files, c.name)
+}
+
 func (c *chart) add(name string, contents io.Reader) error {
 	data, err := io.ReadAll(io.LimitReader(contents, int64(chartLimit-c.size+1)))
 	if c.size += len(data); c.size > chartLimit {
@@ -80,7 +93,7 @@ func (c *chart) readArchive(source string) error {
 			continue
 		}
 		_, name, _ := strings.Cut(strings.TrimPrefix(header.Name, "./"), "/")
-		if header.Typeflag != tar.TypeReg || !fs.ValidPath(name) {
+		if header.Typeflag != tar.TypeReg || !fs.ValidPath(name) || !filepath.IsLocal(header.Name) {
 			return fmt.Errorf("its entry %q is not a file in the chart's folder: make the archive with `helm package`", header.Name)
 		}
 		if err := c.add(name, archive); errors.Is(err, io.ErrUnexpectedEOF) {

@@ -16,10 +16,20 @@ import (
 	"github.com/gofrs/flock"
 )
 
-const lockPoll = 100 * time.Millisecond
+const (
+	lockPoll      = 100 * time.Millisecond
+	partialSuffix = ".partial"
+	lockSuffix    = ".lock"
+)
 
 // Cache is a folder that any number of builds may share.
-type Cache struct{ dir string }
+type Cache struct {
+	// Offline forbids downloads.
+	Offline bool
+	// Bundle is the folder of an unpacked bundle, or empty.
+	Bundle string
+	dir    string
+}
 
 // Open opens the cache in dir; by default IMGCTL_CACHE, or imgctl in the user's cache folder.
 func Open(dir string) (*Cache, error) {
@@ -59,6 +69,8 @@ func (c *Cache) Dir() string { return c.dir }
 func (c *Cache) Lookup(kind, key string) (string, bool) {
 	dir := filepath.Join(c.dir, kind, key)
 	_, err := os.Stat(dir)
+	// Prune goes by this time. Another user's entry keeps its own.
+	_ = os.Chtimes(dir, time.Time{}, time.Now())
 	return dir, err == nil
 }
 
@@ -69,7 +81,7 @@ func (c *Cache) Ensure(ctx context.Context, kind, key string, fill func(dir stri
 	if ok {
 		return dir, nil
 	}
-	err := WithScratch(ctx, dir+".partial", func(partial string) error {
+	err := WithScratch(ctx, dir+partialSuffix, func(partial string) error {
 		if _, ok := c.Lookup(kind, key); ok {
 			return nil
 		}
@@ -87,7 +99,7 @@ func (c *Cache) Ensure(ctx context.Context, kind, key string, fill func(dir stri
 // Discard drops an entry that turned out to be damaged.
 func (c *Cache) Discard(ctx context.Context, kind, key string) error {
 	dir, _ := c.Lookup(kind, key)
-	return WithScratch(ctx, dir+".partial", func(partial string) error {
+	return WithScratch(ctx, dir+partialSuffix, func(partial string) error {
 		err := os.Rename(dir, filepath.Join(partial, "damaged"))
 		if errors.Is(err, fs.ErrNotExist) {
 			return nil
@@ -102,7 +114,7 @@ func WithScratch(ctx context.Context, dir string, work func(dir string) error) e
 	if err := os.MkdirAll(filepath.Dir(dir), 0o755); err != nil {
 		return err
 	}
-	lock := flock.New(dir + ".lock")
+	lock := flock.New(dir + lockSuffix)
 	if _, err := lock.TryLockContext(ctx, lockPoll); err != nil {
 		return fmt.Errorf("lock %s: %w", dir, err)
 	}

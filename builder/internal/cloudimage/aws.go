@@ -32,7 +32,7 @@ func importAWS(path string, about About) string {
 		wrapped(wait+" ||", wait),
 		wrapped(`snapshot=$(aws ec2 describe-import-snapshot-tasks --import-task-ids "$task"`,
 			`--query 'ImportSnapshotTasks[0].SnapshotTaskDetail.SnapshotId' --output text)`),
-		wrapped(`aws ec2 register-image --name "$name" --architecture x86_64 --virtualization-type hvm`,
-			`--boot-mode uefi-preferred --ena-support --imds-support v2.0 --root-device-name /dev/xvda`,
+		wrapped(`aws ec2 register-image --name "$name" --architecture `+about.byArch("x86_64", "arm64")+` --virtualization-type hvm`,
+			`--boot-mode `+about.byArch("uefi-preferred", "uefi")+` --ena-support --imds-support v2.0 --root-device-name /dev/xvda`,
 			`--block-device-mappings "DeviceName=/dev/xvda,Ebs={SnapshotId=$snapshot,VolumeType=gp3,DeleteOnTermination=true}"`))
 }

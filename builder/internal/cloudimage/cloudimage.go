@@ -48,6 +48,14 @@ func (a About) name() string {
 	return strings.TrimRight(notInName.ReplaceAllString(name, "-"), "-")
 }
 
+// byArch picks what a command says for the image's architecture.
+func (a About) byArch(amd64, arm64 string) string {
+	if a.Image.Arch == "arm64" {
+		return arm64
+	}
+	return amd64
+}
+
 func (a About) uuid() uuid.UUID {
 	const randomVersion = 4
 	return uuid.NewHash(sha256.New(), uuid.Nil, []byte(a.RootHash), randomVersion)

@@ -44,5 +44,5 @@ func importGCP(path string, about About) string {
 	return script(path, about, []setting{{"BUCKET", "a Cloud Storage bucket"}},
 		`gcloud storage cp "$file" "gs://$BUCKET/$name.tar.gz"`,
 		wrapped(`gcloud compute images create "$name" --source-uri "gs://$BUCKET/$name.tar.gz"`,
-			`--architecture X86_64 --guest-os-features UEFI_COMPATIBLE,GVNIC,VIRTIO_SCSI_MULTIQUEUE`))
+			`--architecture `+about.byArch("X86_64", "ARM64")+` --guest-os-features UEFI_COMPATIBLE,GVNIC,VIRTIO_SCSI_MULTIQUEUE`))
 }

@@ -35,7 +35,7 @@ func writeZstd(ctx context.Context, w io.Writer, src sparse.Source, _ About) err
 func importHetzner(path string, about About) string {
 	settings := []setting{
 		{"SSH_KEY", "the name of your SSH key in the project"},
-		{"SERVER_TYPE", "the x86 server type with the smallest disk that you will use, such as cx23"},
+		{"SERVER_TYPE", "the " + about.byArch("x86", "Arm") + " server type with the smallest disk that you will use, such as " + about.byArch("cx23", "cax11")},
 	}
 	return script(path, about, settings,
 		wrapped(`hcloud server create --name "$name" --type "$SERVER_TYPE" --image debian-13`,

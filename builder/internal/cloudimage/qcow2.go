@@ -33,7 +33,7 @@ func writeQCOW2(ctx context.Context, w io.Writer, src sparse.Source, _ About) er
 func importOpenStack(path string, about About) string {
 	return script(path, about, nil,
 		wrapped(fmt.Sprintf(`openstack image create --disk-format qcow2 --container-format bare --min-disk %d`, disk.DefaultSize(about.Image.SlotSize)/disk.GiB),
-			`--property hw_firmware_type=uefi --property hw_machine_type=q35 --property os_secure_boot=disabled`,
+			`--property hw_firmware_type=uefi --property `+about.byArch("hw_machine_type=q35", "hw_architecture=aarch64")+` --property os_secure_boot=disabled`,
 			`--file "$file" "$name"`))
 }
 

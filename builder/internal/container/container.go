@@ -85,6 +85,7 @@ func Files(spec recipe.Container, parts Parts) (*tree.Tree, error) {
 type Baker struct {
 	Cache *cache.Cache
 	Maker erofs.Maker
+	Arch  string
 }
 
 // Bake makes the image that holds files. Tag completes it.
@@ -111,7 +112,7 @@ func (b Baker) Bake(ctx context.Context, name string, spec recipe.Container, ver
 
 	image.Config, err = json.Marshal(oci.Image{
 		Created:  &tree.Epoch,
-		Platform: oci.Platform{OS: "linux", Architecture: recipe.Arch},
+		Platform: oci.Platform{OS: "linux", Architecture: b.Arch},
 		Config: oci.ImageConfig{
 			User: spec.User, Entrypoint: spec.Entrypoint, WorkingDir: spec.WorkingDir,
 			Env: append([]string{defaultPath}, spec.Env...),

@@ -53,6 +53,14 @@ func Describe(images []Image) map[string]imagemeta.Container {
 	return containers
 }
 
+// Repositories lists the names, without a tag, of an image that imgctl makes.
+func (i Image) Repositories() (repositories []string) {
+	for _, name := range i.Names {
+		repositories = append(repositories, i.named(name).Repository)
+	}
+	return repositories
+}
+
 func (i Image) named(name string) imagemeta.Container {
 	container := imagemeta.Container{Repository: path.Join(imagemeta.Registry, name), Tag: i.Tag}
 	if i.Manifest != nil {

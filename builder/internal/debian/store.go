@@ -2,12 +2,8 @@ package debian
 
 import (
 	"context"
-	"crypto/sha256"
-	"encoding/hex"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"path/filepath"
 	"runtime"
 
@@ -24,7 +20,6 @@ const (
 	parallelDownloads = 8
 	// Each xz decoder holds a dictionary of up to 64 MiB.
 	maxParallelUnpacks = 4
-	blobKind           = "downloads"
 	unpackedKind       = "packages-v1"
 )
 
@@ -45,31 +40,44 @@ func (s Store) Fetch(ctx context.Context, pins Index, names []string, report *pr
 	if len(missing) == 0 {
 		return nil
 	}
-	each := func(title string, limit int, work func(context.Context, string, *progress.Step) error) error {
-		return report.Run(fmt.Sprintf("%s %d Debian packages", title, len(missing)), func(step *progress.Step) error {
-			for _, name := range missing {
-				step.Expect(pins[name].Size)
-			}
-			group, ctx := errgroup.WithContext(ctx)
-			group.SetLimit(limit)
-			for _, name := range missing {
-				group.Go(func() error { return work(ctx, name, step) })
-			}
-			return group.Wait()
-		})
-	}
-	err := each("Download", parallelDownloads, func(ctx context.Context, name string, step *progress.Step) error {
-		_, err := s.download(ctx, name, pins[name], step)
-		return err
-	})
-	if err != nil {
+	if _, err := s.Download(ctx, pins, missing, report); err != nil {
 		return err
 	}
-	return each("Unpack", min(runtime.NumCPU(), maxParallelUnpacks), func(ctx context.Context, name string, step *progress.Step) error {
-		_, err := s.unpacked(ctx, name, pins[name])
-		step.Advance(pins[name].Size)
+	return each(ctx, report, "Unpack", pins, missing, min(runtime.NumCPU(), maxParallelUnpacks), func(ctx context.Context, i int, step *progress.Step) error {
+		_, err := s.unpacked(ctx, missing[i], pins[missing[i]])
+		step.Advance(pins[missing[i]].Size)
 		return err
 	})
+}
+
+// Download returns the paths of the named packages' .deb files.
+func (s Store) Download(ctx context.Context, pins Index, names []string, report *progress.Reporter) ([]string, error) {
+	paths := make([]string, len(names))
+	return paths, each(ctx, report, "Download", pins, names, parallelDownloads, func(ctx context.Context, i int, step *progress.Step) (err error) {
+		paths[i], err = s.download(ctx, names[i], pins[names[i]], step)
+		return err
+	})
+}
+
+func each(ctx context.Context, report *progress.Reporter, verb string, pins Index, names []string, limit int,
+	work func(ctx context.Context, i int, step *progress.Step) error,
+) error {
+	return report.Run(fmt.Sprintf("%s %d Debian packages", verb, len(names)), func(step *progress.Step) error {
+		for _, name := range names {
+			step.Expect(pins[name].Size)
+		}
+		group, ctx := errgroup.WithContext(ctx)
+		group.SetLimit(limit)
+		for i := range names {
+			group.Go(func() error { return work(ctx, i, step) })
+		}
+		return group.Wait()
+	})
+}
+
+// ContentsPath is the Source of every file that Tree has from a package.
+func (s Store) ContentsPath(pin profiles.Package) string {
+	return filepath.Join(s.Cache.Dir(), unpackedKind, pin.SHA256, contentsName)
 }
 
 // Tree returns the files of the named packages, as dpkg would lay them out.
@@ -112,10 +120,11 @@ func (s Store) unpacked(ctx context.Context, name string, pin profiles.Package) 
 func (s Store) download(ctx context.Context, name string, pin profiles.Package, step *progress.Step) (string, error) {
 	file := fetch.File{URL: pin.Path, Size: pin.Size, SHA256: pin.SHA256}
 	path, err := s.blob(ctx, s.Mirrors.bases(pin.Archive, pin.Date), file, step)
-	_, local := errors.AsType[*os.PathError](err)
 	switch {
-	case err == nil || local || ctx.Err() != nil:
+	case err == nil || ctx.Err() != nil:
 		return path, err
+	case cache.IsLocal(err):
+		return "", fmt.Errorf("package %s %s: %w", name, pin.Version, err)
 	case errors.Is(err, fetch.ErrMismatch):
 		return "", fmt.Errorf("package %s %s is not the file that the lock pins:\n%w\nThe mirror, a proxy or the lock was altered. "+
 			"Name another mirror with --mirror, or restore the lock", name, pin.Version, err)
@@ -126,31 +135,12 @@ func (s Store) download(ctx context.Context, name string, pin profiles.Package, 
 	return "", fmt.Errorf("package %s cannot be downloaded:\n%w\nCheck the network and the proxy variables, or name another mirror with --mirror", name, err)
 }
 
-// blob returns the path of a download in the cache. A copy that has rotted there is fetched again.
 func (s Store) blob(ctx context.Context, bases []string, file fetch.File, step *progress.Step) (string, error) {
-	const name = "data"
-	if dir, ok := s.Cache.Lookup(blobKind, file.SHA256); ok {
-		if hasDigest(filepath.Join(dir, name), file.SHA256) {
-			step.Advance(file.Size)
-			return filepath.Join(dir, name), nil
-		}
-		if err := s.Cache.Discard(ctx, blobKind, file.SHA256); err != nil {
-			return "", err
-		}
-	}
-	dir, err := s.Cache.Ensure(ctx, blobKind, file.SHA256, func(dir string) error {
-		return s.Mirrors.download(ctx, bases, file, filepath.Join(dir, name), step.Advance)
+	cached := file.Size
+	path, err := s.Cache.Blob(ctx, file.SHA256, func(path string) error {
+		cached = 0
+		return s.Mirrors.download(ctx, bases, file, path, step.Advance)
 	})
-	return filepath.Join(dir, name), err
-}
-
-func hasDigest(path, want string) bool {
-	file, err := os.Open(path)
-	if err != nil {
-		return false
-	}
-	defer file.Close()
-	hash := sha256.New()
-	_, err = io.Copy(hash, file)
-	return err == nil && hex.EncodeToString(hash.Sum(nil)) == want
+	step.Advance(cached)
+	return path, err
 }

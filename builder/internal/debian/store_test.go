@@ -10,6 +10,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/imgctl/imgctl/builder/internal/cache"
 	"github.com/imgctl/imgctl/builder/internal/tree"
 	"github.com/imgctl/imgctl/internal/progress"
 )
@@ -130,7 +131,7 @@ func TestCachedPackagesNeedNoMirror(t *testing.T) {
 	}
 
 	check(t, os.RemoveAll(filepath.Join(a.store.Cache.Dir(), unpackedKind)))
-	check(t, os.WriteFile(filepath.Join(a.store.Cache.Dir(), blobKind, index["tool"].SHA256, "data"), []byte("rot"), 0o644))
+	check(t, os.WriteFile(filepath.Join(a.store.Cache.Dir(), cache.BlobKind, index["tool"].SHA256, "data"), []byte("rot"), 0o644))
 	check(t, a.fetch(index, "tool"))
 	if len(a.requests) != 1 {
 		t.Errorf("a damaged download led to the requests %v, want one", a.requests)
@@ -142,15 +143,18 @@ func TestTreeIsLaidOutAsDpkgWould(t *testing.T) {
 	a.add(MainArchive, "plain", "1", "update-alternatives --quiet --install /usr/bin/awk awk /usr/bin/plain 5\n",
 		entry{header: tar.Header{Name: "./bin/", Typeflag: tar.TypeDir, Mode: 0o755}},
 		entry{tar.Header{Name: "./bin/plain", Mode: 0o4755, Gid: 42, Size: 5}, "plain"},
-		entry{header: tar.Header{Name: "./bin/twin", Typeflag: tar.TypeLink, Linkname: "./bin/plain"}},
-		regular("../../outside", "kept inside"))
+		entry{header: tar.Header{Name: "./bin/twin", Typeflag: tar.TypeLink, Linkname: "./bin/plain"}})
 	a.add(MainArchive, "best", "1", "# update-alternatives --install /usr/bin/no no /usr/bin/best 1\n"+
 		"update-alternatives \\\n --install /usr/bin/awk awk \"/usr/bin/best\" 10 \\\n --slave /usr/bin/nawk nawk /usr/bin/best\n",
 		regular("./usr/bin/best", "best"))
+	a.add(MainArchive, "escapes", "1", "", regular("../../outside", "text"))
+	if _, err := a.store.Tree(t.Context(), a.index(), []string{"escapes"}); err == nil || !strings.Contains(err.Error(), "leaves the archive's root") {
+		t.Errorf("got %v", err)
+	}
 	files, err := a.store.Tree(t.Context(), a.index(), []string{"best", "plain"})
 	check(t, err)
 	for name, want := range map[string]string{
-		"/usr/bin/plain": "plain", "/bin/twin": "plain", "/outside": "kept inside", "/usr/bin/awk": "best", "/usr/bin/nawk": "best", "/usr/bin/no": "",
+		"/usr/bin/plain": "plain", "/bin/twin": "plain", "/usr/bin/awk": "best", "/usr/bin/nawk": "best", "/usr/bin/no": "",
 	} {
 		if got, _ := files.ReadFile(name); string(got) != want {
 			t.Errorf("%s holds %q, want %q", name, got, want)

@@ -12,6 +12,7 @@ import (
 	"path"
 	"path/filepath"
 
+	"github.com/imgctl/imgctl/builder/internal/safetar"
 	"github.com/imgctl/imgctl/builder/internal/tree"
 )
 
@@ -39,15 +40,15 @@ func unpack(ctx context.Context, debPath, dir string) error {
 	}
 	buffered := bufio.NewWriterSize(contents, 1<<20)
 	var list listing
-	err = readMember(file, "data.tar", func(archive *tar.Reader) (err error) {
-		list.Files, err = copyFiles(ctx, archive, buffered)
+	err = readMember(file, "data.tar", func(entries *tar.Reader) (err error) {
+		list.Files, err = copyFiles(ctx, entries, buffered)
 		return err
 	})
 	if err := errors.Join(err, buffered.Flush(), contents.Close()); err != nil {
 		return err
 	}
-	err = readMember(file, "control.tar", func(archive *tar.Reader) (err error) {
-		list.Postinst, err = readPostinst(archive)
+	err = readMember(file, "control.tar", func(entries *tar.Reader) (err error) {
+		list.Postinst, err = readPostinst(entries)
 		return err
 	})
 	if err != nil {
@@ -60,14 +61,17 @@ func unpack(ctx context.Context, debPath, dir string) error {
 	return os.WriteFile(filepath.Join(dir, listingName), data, 0o644)
 }
 
-func copyFiles(ctx context.Context, archive *tar.Reader, contents io.Writer) (map[string]tree.Node, error) {
+func copyFiles(ctx context.Context, entries *tar.Reader, contents io.Writer) (map[string]tree.Node, error) {
 	files := map[string]tree.Node{}
 	var offset int64
 	for ctx.Err() == nil {
-		header, err := archive.Next()
+		header, err := entries.Next()
 		if errors.Is(err, io.EOF) {
 			delete(files, "/")
 			return files, nil
+		}
+		if err == nil {
+			err = safetar.Check(header, safetar.Filesystem)
 		}
 		if err != nil {
 			return nil, err
@@ -85,7 +89,7 @@ func copyFiles(ctx context.Context, archive *tar.Reader, contents io.Writer) (ma
 			}
 		case tar.TypeReg:
 			node.Offset = offset
-			if node.Size, err = io.Copy(contents, archive); err != nil {
+			if node.Size, err = io.Copy(contents, entries); err != nil {
 				return nil, err
 			}
 			offset += node.Size
@@ -97,9 +101,9 @@ func copyFiles(ctx context.Context, archive *tar.Reader, contents io.Writer) (ma
 	return nil, ctx.Err()
 }
 
-func readPostinst(archive *tar.Reader) (string, error) {
+func readPostinst(entries *tar.Reader) (string, error) {
 	for {
-		header, err := archive.Next()
+		header, err := entries.Next()
 		if errors.Is(err, io.EOF) {
 			return "", nil
 		}
@@ -107,7 +111,7 @@ func readPostinst(archive *tar.Reader) (string, error) {
 			return "", err
 		}
 		if path.Base(header.Name) == "postinst" {
-			script, err := io.ReadAll(archive)
+			script, err := io.ReadAll(entries)
 			return string(script), err
 		}
 	}

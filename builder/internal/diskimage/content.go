@@ -46,12 +46,15 @@ func Compose(ctx context.Context, spec Spec, hashed func(int64)) (*Content, erro
 }
 
 func (c *Content) compose(ctx context.Context, spec Spec, hashed func(int64)) (err error) {
-	c.head = bootdisk.Head{Image: spec.Image, Loader: spec.Loader, BIOS: spec.BIOS}
+	c.head = bootdisk.Head{Image: spec.Image, BIOS: spec.BIOS}
 	if c.head.RootSize, err = c.root.Seek(0, io.SeekEnd); err != nil {
 		return err
 	}
 	if err := spec.check(c.head.RootSize); err != nil {
 		return err
+	}
+	if c.head.Loader, err = spec.Keys.Sign(spec.Loader); err != nil {
+		return fmt.Errorf("sign the boot loader: %w", err)
 	}
 	if c.head.Salt, err = spec.salt(); err != nil {
 		return err

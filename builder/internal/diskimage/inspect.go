@@ -35,6 +35,8 @@ type Info struct {
 	UKI        string      `json:"uki"`
 	UKISize    int64       `json:"ukiSize"`
 	Partitions []Partition `json:"partitions"`
+	// Ingredients is empty for an image that does not list them.
+	Ingredients []imagemeta.Ingredient `json:"ingredients,omitempty"`
 }
 
 // Inspect describes slot A of an image. It reads only headers, and checks little.
@@ -114,6 +116,9 @@ func readSections(file sparse.Sized, info *Info) error {
 	info.CommandLine, info.KernelRelease = string(cmdline), string(release)
 	if err := json.Unmarshal(document, &info.Image); err != nil {
 		return fmt.Errorf("section %s: %w", imageSection, err)
+	}
+	if list, err := uki.ReadText(file, ingredientsSection); err == nil && json.Unmarshal(list, &info.Ingredients) != nil {
+		return fmt.Errorf("section %s is not a list", ingredientsSection)
 	}
 	return nil
 }

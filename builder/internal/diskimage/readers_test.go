@@ -71,7 +71,7 @@ func TestIndependentReaders(t *testing.T) {
 				}
 			}
 			wantAll(t, disktest.Run(t, "objdump", "-h", filepath.Join(dir, "EFI/Linux", entry+".efi")), "1 .osrel", "2 .cmdline", "3 .uname",
-				"4 .imgctl", fmt.Sprintf("5 .initrd %08x", len(spec.Initrd)), fmt.Sprintf("6 .linux %08x", len(spec.Kernel)))
+				"4 .imgctl", fmt.Sprintf("6 .initrd %08x", len(spec.Initrd)), fmt.Sprintf("7 .linux %08x", len(spec.Kernel)))
 			wantAll(t, disktest.Run(t, "grub-editenv", filepath.Join(dir, "grub/grubenv"), "list"), "imgctl_default="+entry)
 			disktest.Run(t, "grub-script-check", filepath.Join(dir, "grub", entry+".cfg"))
 		})

@@ -10,6 +10,7 @@ import (
 	"unicode"
 
 	"github.com/imgctl/imgctl/builder/internal/grub"
+	"github.com/imgctl/imgctl/builder/internal/signing"
 	"github.com/imgctl/imgctl/internal/disk"
 	"github.com/imgctl/imgctl/internal/disk/bootdisk"
 	"github.com/imgctl/imgctl/internal/disk/grubcfg"
@@ -33,7 +34,10 @@ type Spec struct {
 	// KernelArgs follow roothash= on the command line.
 	KernelArgs []string
 	// Image gives the architecture and the slot size too.
-	Image imagemeta.Image
+	Image       imagemeta.Image
+	Ingredients []imagemeta.Ingredient
+	// Keys sign the boot loader and each UKI.
+	Keys signing.Keys
 }
 
 // maxCommandLine is COMMAND_LINE_SIZE on amd64 and arm64, less the NUL. Linux drops what is beyond it.
@@ -108,6 +112,9 @@ func (s Spec) salt() (verity.Digest, error) {
 	} {
 		sum := sha256.Sum256(part)
 		h.Write(sum[:])
+	}
+	for _, section := range bootdisk.EnrolmentSections(s.Keys.Enrolment) {
+		h.Write(section.Data)
 	}
 	return verity.Digest(h.Sum(nil)), nil
 }

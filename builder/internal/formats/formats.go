@@ -51,6 +51,11 @@ func Names() (names []string) {
 	return names
 }
 
+// Fits reports whether a format exists for an architecture. The imports of these three are for x86 alone.
+func Fits(name, arch string) bool {
+	return arch == "amd64" || !slices.Contains([]string{"azure", "proxmox", "vmware"}, name)
+}
+
 // ImportCommands returns the shell commands that import a format from dir, if it is a cloud's.
 func ImportCommands(manifest imagemeta.Manifest, dir, name string) string {
 	i := slices.IndexFunc(cloudimage.Formats, func(cloud cloudimage.Format) bool { return cloud.Name == name })

@@ -12,6 +12,7 @@ import (
 
 	"github.com/bmatcuk/doublestar/v4"
 
+	"github.com/imgctl/imgctl/builder/internal/cache"
 	"github.com/imgctl/imgctl/builder/internal/recipe"
 	"github.com/imgctl/imgctl/internal/progress"
 )
@@ -20,16 +21,23 @@ import (
 func (t *Toolchain) Compile(ctx context.Context, job Job, cc CCompiler, dir string, step *progress.Step) error {
 	workspace := filepath.Join(dir, "workspace")
 	if err := t.compile(ctx, job, cc, workspace, dir, step); err != nil {
+		if t.cache.Offline && unavailable.MatchString(err.Error()) {
+			return fmt.Errorf("compile %s: %w\nA Go module is missing: %w", job.Name, err, cache.ErrOffline)
+		}
 		return fmt.Errorf("compile %s: %w", job.Name, explain(err))
 	}
 	return os.RemoveAll(workspace)
 }
 
-func (t *Toolchain) compile(ctx context.Context, job Job, cc CCompiler, workspace, dir string, step *progress.Step) error {
+func (t *Toolchain) prepare(ctx context.Context, job Job, workspace string) error {
 	if err := writeFiles(workspace, job.workspace); err != nil {
 		return err
 	}
-	if err := t.trimMain(ctx, workspace, job.module, job.omit); err != nil {
+	return t.trimMain(ctx, workspace, job.module, job.omit)
+}
+
+func (t *Toolchain) compile(ctx context.Context, job Job, cc CCompiler, workspace, dir string, step *progress.Step) error {
+	if err := t.prepare(ctx, job, workspace); err != nil {
 		return err
 	}
 	var env []string
@@ -42,7 +50,7 @@ func (t *Toolchain) compile(ctx context.Context, job Job, cc CCompiler, workspac
 	counter := &packageCounter{step: step, weights: map[string]int64{}}
 	run := func(verb string, args ...string) ([]byte, error) {
 		command := t.command(workspace, slices.Concat([]string{verb}, job.flags, args)...)
-		command.Env, command.Progress = append(command.Env, env...), counter.count
+		command.Env, command.Progress = slices.Concat(command.Env, job.env(), env), counter.count
 		return command.Run(ctx)
 	}
 

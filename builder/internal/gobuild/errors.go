@@ -11,10 +11,12 @@ import (
 const downloadTries = 4
 
 var (
-	mismatch  = regexp.MustCompile(`checksum mismatch`)
-	unlocked  = regexp.MustCompile(`missing go\.sum entry|updates to go\.mod needed|no required module|cannot find module providing`)
-	refused   = regexp.MustCompile(`: 40[134] |: 410 |unknown revision|toolchain not available|module lookup disabled`)
-	transient = regexp.MustCompile(`: 5\d\d |: 429 |dial tcp|connection re|timeout|unexpected EOF|stream error`)
+	mismatch = regexp.MustCompile(`checksum mismatch`)
+	unlocked = regexp.MustCompile(`missing go\.sum entry|updates to go\.mod needed|no required module|cannot find module providing`)
+	refused  = regexp.MustCompile(`: 40[134] |: 410 |unknown revision|toolchain not available|module lookup disabled`)
+	// unavailable is how a proxy that is off or a folder lacks a module.
+	unavailable = regexp.MustCompile(`module lookup disabled|reading file://`)
+	transient   = regexp.MustCompile(`: 5\d\d |: 429 |dial tcp|connection re|timeout|unexpected EOF|stream error`)
 )
 
 // retry repeats a download while it fails for a reason that may pass. The go command never does.

@@ -15,6 +15,8 @@ import (
 // Job is everything that decides the bytes of some programs, apart from the compilers.
 type Job struct {
 	Name, Version string
+	// Arch is empty for the host's.
+	Arch string
 	// CGO says that the job needs a C compiler.
 	CGO       bool
 	workspace map[string][]byte
@@ -77,9 +79,25 @@ func buildFlags(tags []string, stamps map[string]string) []string {
 
 func tagsFlag(tags []string) string { return "-tags=" + strings.Join(tags, ",") }
 
+func (j Job) isForeign() bool { return j.Arch != "" && j.Arch != recipe.HostArch }
+
+// env is what the job adds to the toolchain's environment.
+func (j Job) env() (env []string) {
+	if j.isForeign() {
+		env = append(env, "GOARCH="+j.Arch)
+	}
+	if j.CGO {
+		env = append(env, "CGO_ENABLED=1")
+	}
+	return env
+}
+
 // Key names the job's result. compilers identifies the C compiler and its libraries.
 func (j Job) Key(toolchain profiles.Toolchain, compilers string) string {
 	inputs := slices.Concat([]string{toolchain.Version, toolchain.Sums[Host], j.module}, j.flags, j.files, j.omit)
+	if j.isForeign() {
+		inputs = append(inputs, j.Arch)
+	}
 	if j.CGO {
 		inputs = append(inputs, compilers)
 	}

@@ -71,11 +71,15 @@ func (t *Toolchain) Settle(ctx context.Context, name string, component recipe.Co
 			return err
 		}
 		// Unlike tidy, this passes over tests and other systems, whose modules no build needs.
-		list := t.command(dir, append([]string{"list", "-mod=mod", "-deps", tagsFlag(component.Tags)}, slices.Sorted(maps.Values(packages(component)))...)...)
-		if component.CGO {
-			list.Env = append(list.Env, "CGO_ENABLED=1")
+		arches, err := recipe.Arches()
+		for _, arch := range arches {
+			list := t.command(dir, append([]string{"list", "-mod=mod", "-deps", tagsFlag(component.Tags)}, slices.Sorted(maps.Values(packages(component)))...)...)
+			list.Env = append(list.Env, Job{Arch: arch, CGO: component.CGO}.env()...)
+			if err == nil {
+				err = retry(ctx, func() error { _, err := list.Run(ctx); return err })
+			}
 		}
-		if err := retry(ctx, func() error { _, err := list.Run(ctx); return err }); err != nil {
+		if err != nil {
 			return err
 		}
 		var modErr, sumErr, importsErr error

@@ -21,6 +21,7 @@ import (
 // Input is what an initrd is made from.
 type Input struct {
 	Recipe        recipe.Initrd
+	Arch          recipe.Arch
 	Root          *tree.Tree
 	KernelRelease string
 	// Boot holds the packages that are not in the root.
@@ -32,15 +33,15 @@ type Input struct {
 
 // Initrd is the disk's initrd.
 type Initrd struct {
-	Data []byte
+	Data  []byte
+	Files *tree.Tree
 
-	in    Input
-	files *tree.Tree
+	in Input
 }
 
 // Build returns the initrd.
 func Build(ctx context.Context, in Input) (*Initrd, error) {
-	early, err := microcode(in.Boot)
+	early, err := microcode(in.Arch, in.Boot)
 	if err != nil {
 		return nil, err
 	}
@@ -56,7 +57,7 @@ func Build(ctx context.Context, in Input) (*Initrd, error) {
 	if err := compress(&out, files, zstd.SpeedDefault); err != nil {
 		return nil, err
 	}
-	return &Initrd{Data: out.Bytes(), in: in, files: files}, nil
+	return &Initrd{Data: out.Bytes(), in: in, Files: files}, nil
 }
 
 func compress(w io.Writer, files *tree.Tree, level zstd.EncoderLevel) error {
@@ -91,13 +92,16 @@ func (in Input) files(ctx context.Context) (*tree.Tree, error) {
 		in.Root.CopyTo(files, append(modules, options...)...),
 		in.Boot.CopyTo(files, in.Recipe.KeepFromBoot...),
 		in.Recipe.AddTo(files, in.Compiled),
-		files.AddAll(partitionPlan(in.SlotSize)),
+		files.AddAll(partitionPlan(in.Arch.Name, in.SlotSize)),
 		in.Indexer.Depmod(ctx, files, in.KernelRelease),
 	)
 }
 
-func microcode(boot *tree.Tree) (*tree.Tree, error) {
+func microcode(arch recipe.Arch, boot *tree.Tree) (*tree.Tree, error) {
 	files := tree.New()
+	if !arch.HasBIOS() {
+		return files, nil
+	}
 	for vendor, pattern := range map[string]string{"GenuineIntel": "intel-ucode/*", "AuthenticAMD": "amd-ucode/*.bin"} {
 		var all []byte
 		for _, name := range boot.Glob("/usr/lib/firmware/" + pattern) {

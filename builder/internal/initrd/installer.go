@@ -52,12 +52,12 @@ func (i *Initrd) additions(ctx context.Context, spec recipe.Installer) (*tree.Tr
 	}
 	all := tree.New()
 	err = errors.Join(
-		all.Merge(i.files),
+		all.Merge(i.Files),
 		i.in.Root.CopyTo(all, names...),
 		spec.AddTo(all, i.in.Compiled),
 		i.in.Indexer.Depmod(ctx, all, i.in.KernelRelease),
 	)
-	return all.Beyond(i.files), err
+	return all.Beyond(i.Files), err
 }
 
 // compressCached can afford the best compression, as the files change only with the kernel or its firmware.

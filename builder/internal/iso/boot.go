@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/imgctl/imgctl/internal/disk"
+	"github.com/imgctl/imgctl/internal/disk/bootdisk"
 	"github.com/imgctl/imgctl/internal/disk/esp"
 	"github.com/imgctl/imgctl/internal/disk/grubcfg"
 	"github.com/imgctl/imgctl/internal/disk/sparse"
@@ -15,8 +16,6 @@ import (
 
 const (
 	sectorSize = 512
-	// loaderPath is where firmware looks on a removable medium.
-	loaderPath = "EFI/BOOT/BOOTX64.EFI"
 	// minESPSize gives the 65,525 clusters below which firmware takes a volume for FAT16.
 	minESPSize = 34 * disk.MiB
 )
@@ -29,7 +28,11 @@ type bootFiles struct {
 
 func newBootFiles(spec Spec) (bootFiles, error) {
 	serial := sha256.Sum256([]byte(spec.Pin.Label()))
-	volume, err := esp.Build(espSize(int64(len(spec.UKI))), [4]byte(serial[:]), []esp.File{{Path: loaderPath, Data: spec.UKI}})
+	keys, err := bootdisk.EnrolmentFiles(spec.UKI)
+	if err != nil {
+		return bootFiles{}, err
+	}
+	volume, err := esp.Build(espSize(int64(len(spec.UKI))), [4]byte(serial[:]), append([]esp.File{{Path: bootdisk.LoaderPaths[spec.Image.Arch], Data: spec.UKI}}, keys...))
 	if err != nil {
 		return bootFiles{}, err
 	}

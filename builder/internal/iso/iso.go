@@ -43,7 +43,8 @@ type Spec struct {
 	// UKI is the installer, and CommandLine the one that it holds.
 	UKI         []byte
 	CommandLine string
-	BIOS        grub.CD
+	// BIOS may be empty, for an ISO that boots only under UEFI.
+	BIOS grub.CD
 }
 
 // Maker makes ISOs.
@@ -68,28 +69,36 @@ func (m Maker) write(ctx context.Context, path string, spec Spec, boot bootFiles
 		return err
 	}
 	defer os.RemoveAll(dir)
-	for name, contents := range map[string]io.Reader{
-		mbrName:                           bytes.NewReader(spec.BIOS.HybridMBR),
-		filesDir + elToritoPath:           bytes.NewReader(spec.BIOS.ElTorito),
-		filesDir + configPath:             bytes.NewBufferString(boot.grubConfig),
+	files := map[string]io.Reader{
 		filesDir + espPath:                io.NewSectionReader(boot.esp, 0, boot.esp.Size()),
 		filesDir + installer.ImageOnISO:   bytes.NewReader(document),
 		filesDir + installer.RootOnISO:    spec.RootFile,
 		filesDir + installer.ConfigsOnISO: bytes.NewReader(make([]byte, installer.ConfigsSize)),
-	} {
+	}
+	if spec.hasBIOS() {
+		files[mbrName], files[filesDir+elToritoPath] = bytes.NewReader(spec.BIOS.HybridMBR), bytes.NewReader(spec.BIOS.ElTorito)
+		files[filesDir+configPath] = bytes.NewBufferString(boot.grubConfig)
+	}
+	if err := os.MkdirAll(filepath.Join(dir, filesDir, filepath.Dir(catalogPath)), 0o755); err != nil {
+		return err
+	}
+	for name, contents := range files {
 		if err := writeFile(filepath.Join(dir, name), contents); err != nil {
 			return err
 		}
 	}
-	xorriso := m.Tools.Command("/usr/bin/xorriso", arguments(path, spec.Pin)...)
+	xorriso := m.Tools.Command("/usr/bin/xorriso", arguments(path, spec)...)
 	xorriso.Dir = dir
 	xorriso.Env = []string{"SOURCE_DATE_EPOCH=" + strconv.FormatInt(tree.Epoch.Unix(), 10)}
 	_, err = xorriso.Run(ctx)
 	return err
 }
 
-func arguments(path string, pin installer.Pin) []string {
-	return []string{
+func (s Spec) hasBIOS() bool { return len(s.BIOS.ElTorito) > 0 }
+
+func arguments(path string, spec Spec) []string {
+	pin := spec.Pin
+	args := []string{
 		"-no_rc", "-as", "mkisofs", "-quiet", "-o", path,
 		// Level 3 allows a root file of over 4 GiB.
 		"-iso-level", "3", "-volid", pin.Label(),
@@ -97,13 +106,15 @@ func arguments(path string, pin installer.Pin) []string {
 		"-rational-rock", "-dir-mode", "0555", "-file-mode", "0444",
 		"--set_all_file_dates", "@" + strconv.FormatInt(tree.Epoch.Unix(), 10),
 		"--gpt_disk_guid", uuid.NewSHA1(uuid.Nil, []byte("iso "+pin.RootHash)).String(),
-		// BIOS, as a CD and as a disk. Some boot no disk without an active partition.
-		"-c", catalogPath[1:], "-b", elToritoPath[1:], "-no-emul-boot", "-boot-load-size", "4", "-boot-info-table", "--grub2-boot-info",
-		"--grub2-mbr", mbrName, "--protective-msdos-label", "--mbr-force-bootable",
-		// UEFI, likewise. El Torito counts sectors in 16 bits: for a larger image xorriso writes 0, "to the end".
-		"-eltorito-alt-boot", "-e", espPath[1:], "-no-emul-boot", "-efi-boot-part", "--efi-boot-image",
-		filesDir,
+		"-c", catalogPath[1:],
 	}
+	if spec.hasBIOS() {
+		// As a CD and as a disk. Some boot no disk without an active partition.
+		args = append(args, "-b", elToritoPath[1:], "-no-emul-boot", "-boot-load-size", "4", "-boot-info-table", "--grub2-boot-info",
+			"--grub2-mbr", mbrName, "--protective-msdos-label", "--mbr-force-bootable", "-eltorito-alt-boot")
+	}
+	// UEFI, likewise. El Torito counts sectors in 16 bits: for a larger image xorriso writes 0, "to the end".
+	return append(args, "-e", espPath[1:], "-no-emul-boot", "-efi-boot-part", "--efi-boot-image", filesDir)
 }
 
 func writeFile(path string, contents io.Reader) error {

@@ -16,6 +16,7 @@ import (
 	"github.com/imgctl/imgctl/builder/internal/grub"
 	"github.com/imgctl/imgctl/builder/internal/hosttool"
 	"github.com/imgctl/imgctl/internal/disk"
+	"github.com/imgctl/imgctl/internal/disk/bootdisk"
 	"github.com/imgctl/imgctl/internal/disk/disktest"
 	"github.com/imgctl/imgctl/internal/disk/uki"
 	"github.com/imgctl/imgctl/internal/imagemeta"
@@ -48,7 +49,7 @@ func testSpec(t *testing.T, initrdSize int) Spec {
 	})
 	must(t, err)
 	return Spec{
-		Pin: installer.Pin{RootHash: strings.Repeat("ab", 32)}, Image: imagemeta.Image{Profile: "test"},
+		Pin: installer.Pin{RootHash: strings.Repeat("ab", 32)}, Image: imagemeta.Image{Profile: "test", Arch: "amd64"},
 		RootFile: bytes.NewReader(testRoot), UKI: image, CommandLine: "quiet",
 		BIOS: grub.CD{ElTorito: disktest.Noise(4, 40_000), HybridMBR: disktest.Noise(5, 512)},
 	}
@@ -134,9 +135,9 @@ func TestIndependentReaders(t *testing.T) {
 			t.Errorf("El Torito's image is at byte %d, and the table is:\n%s", espAt, table)
 		}
 		loader := filepath.Join(files, "loader")
-		disktest.Run(t, "mcopy", "-i", fmt.Sprintf("%s@@%d", path, espAt), "::/"+loaderPath, loader)
+		disktest.Run(t, "mcopy", "-i", fmt.Sprintf("%s@@%d", path, espAt), "::/"+bootdisk.LoaderPaths["amd64"], loader)
 		if got, err := os.ReadFile(loader); err != nil || !bytes.Equal(got, spec.UKI) {
-			t.Errorf("%s differs; error %v", loaderPath, err)
+			t.Errorf("%s differs; error %v", bootdisk.LoaderPaths["amd64"], err)
 		}
 	})
 	t.Run("a stick leads BIOS to GRUB, and GRUB to that UKI", func(t *testing.T) {

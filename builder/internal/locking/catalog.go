@@ -61,6 +61,9 @@ func (l Locker) lockCatalog(ctx context.Context, lock *profiles.Lock, known []pr
 		return err
 	}
 	catalog.Programs, catalog.RootInputs = map[string]profiles.Program{}, rootInputs
+	if lock.Origin == profiles.OriginRelease {
+		maps.Copy(catalog.Programs, l.Shipped)
+	}
 	for _, old := range known {
 		for name, program := range old.Programs {
 			if len(program.Flags) > 0 && program.Inputs == programInputs[name] && catalog.Programs[name].Flags == nil {
@@ -136,7 +139,8 @@ func (l Locker) compileCataloger(ctx context.Context, lock *profiles.Lock, name,
 // staleCatalog gives the reasons why a lock's catalog does not fit its pins and the recipes.
 func staleCatalog(book *recipe.Book, lock *profiles.Lock) (reasons []string, err error) {
 	programs, root, err := catalogInputs(book, lock)
-	if !outlines(lock.Catalog, root) {
+	// The catalog is of the host's architecture, and serves for all.
+	if book.Arch.Name == recipe.HostArch && !outlines(lock.Catalog, root) {
 		reasons = append(reasons, "its catalog does not list this image's units and /etc")
 	}
 	for _, name := range slices.Sorted(maps.Keys(programs)) {

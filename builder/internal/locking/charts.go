@@ -16,28 +16,38 @@ import (
 // lockCharts lists the values of each chart that has a schema, unless a known catalog has that version's.
 func (l Locker) lockCharts(ctx context.Context, lock *profiles.Lock, known []profiles.Catalog) error {
 	lock.Catalog.Charts = map[string]profiles.Chart{}
+	readers := map[string]func() ([]byte, error){}
 	for name, component := range l.Book.Sources.Components {
-		pin := lock.Components[name]
-		if component.Schema == "" {
-			continue
+		if component.Schema != "" {
+			readers[name] = func() ([]byte, error) {
+				toolchain, err := gobuild.Open(ctx, l.Store.Cache, lock.Go)
+				if err != nil {
+					return nil, err
+				}
+				return toolchain.ReadFile(ctx, name, lock.Components[name], component.Schema)
+			}
 		}
-		if i := slices.IndexFunc(known, func(c profiles.Catalog) bool { return c.Charts[name].Version == pin.Version }); i >= 0 {
+	}
+	for name, release := range l.Book.Releases {
+		if release.Schema != "" {
+			readers[name] = func() ([]byte, error) { return l.chartFile(ctx, release.At(lock.Version(name)).Chart, release.Schema) }
+		}
+	}
+	for name, read := range readers {
+		version := lock.Version(name)
+		if i := slices.IndexFunc(known, func(c profiles.Catalog) bool { return c.Charts[name].Version == version }); i >= 0 {
 			lock.Catalog.Charts[name] = known[i].Charts[name]
 			continue
 		}
-		toolchain, err := gobuild.Open(ctx, l.Store.Cache, lock.Go)
-		if err != nil {
-			return err
-		}
 		var top schema
-		data, err := toolchain.ReadFile(ctx, name, pin, component.Schema)
+		data, err := read()
 		if err == nil {
 			err = json.Unmarshal(data, &top)
 		}
 		if err != nil {
 			return fmt.Errorf("list the values of %s's chart: %w", name, err)
 		}
-		chart := profiles.Chart{Version: pin.Version, Types: map[string]string{}, Words: map[string][]string{}}
+		chart := profiles.Chart{Version: version, Types: map[string]string{}, Words: map[string][]string{}}
 		top.list("", chart)
 		lock.Catalog.Charts[name] = chart
 	}

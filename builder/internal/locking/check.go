@@ -17,7 +17,7 @@ import (
 	"github.com/imgctl/imgctl/profiles"
 )
 
-const kubernetes = "kubernetes"
+const kubernetes = recipe.Kubernetes
 
 // wantedSets returns the packages that the recipes and the profile ask for, sorted.
 func wantedSets(book *recipe.Book, profile *profiles.Profile) map[string][]string {
@@ -38,8 +38,15 @@ func meets(version string, profile *profiles.Profile) bool {
 
 // Check returns an error, with every reason, if the lock does not pin what the profile needs.
 func Check(book *recipe.Book, profile *profiles.Profile, lock *profiles.Lock) error {
+	command := "imgctl lock --profile " + shellescape.Quote(cmp.Or(profile.Path, profile.Name))
+	if lock.Arch != book.Arch.Name {
+		return invalid.Errorf("the lock of profile %s does not pin %s: run `%s --arch %[2]s`", profile.Name, book.Arch.Name, command)
+	}
+	if book.Arch.Name != recipe.HostArch {
+		command += " --arch " + book.Arch.Name
+	}
 	var reasons []string
-	if lock.Arch != recipe.Arch || lock.Origin != profile.Origin || lock.Debian.Suite != book.Packages.Suite {
+	if lock.Origin != profile.Origin || lock.Debian.Suite != book.Packages.Suite {
 		reasons = append(reasons, fmt.Sprintf("it is for Debian %s on %s, from the %s origin", lock.Debian.Suite, lock.Arch, lock.Origin))
 	}
 	if lock.Go.Sums[gobuild.Host] == "" {
@@ -73,8 +80,8 @@ func Check(book *recipe.Book, profile *profiles.Profile, lock *profiles.Lock) er
 	if reasons = append(reasons, catalogReasons...); err != nil || len(reasons) == 0 {
 		return err
 	}
-	return invalid.Errorf("the lock of profile %s is stale:\n  %s\nRun `imgctl lock --profile %s`, which keeps every pin that still fits",
-		profile.Name, strings.Join(reasons, "\n  "), shellescape.Quote(cmp.Or(profile.Path, profile.Name)))
+	return invalid.Errorf("the lock of profile %s is stale:\n  %s\nRun `%s`, which keeps every pin that still fits",
+		profile.Name, strings.Join(reasons, "\n  "), command)
 }
 
 // without lists the names that are not among others.

@@ -5,16 +5,11 @@ import (
 	"context"
 	"maps"
 	"slices"
-	"strings"
-	"time"
-
-	"golang.org/x/mod/semver"
 
 	"github.com/imgctl/imgctl/builder/internal/debian"
 	"github.com/imgctl/imgctl/builder/internal/gobuild"
 	"github.com/imgctl/imgctl/builder/internal/recipe"
 	"github.com/imgctl/imgctl/builder/internal/upstream"
-	"github.com/imgctl/imgctl/internal/invalid"
 	"github.com/imgctl/imgctl/internal/progress"
 	"github.com/imgctl/imgctl/profiles"
 )
@@ -28,14 +23,16 @@ type Locker struct {
 	Report       *progress.Reporter
 	// Catalogs are other locks', whose parts are taken where they have the same inputs.
 	Catalogs []profiles.Catalog
+	// Shipped lists the flags of the profile's minor release, for programs that are not compiled.
+	Shipped map[string]profiles.Program
 }
 
 // Lock returns a lock for the profile that keeps whatever still fits of old, which may be empty.
 func (l Locker) Lock(ctx context.Context, profile *profiles.Profile, old *profiles.Lock) (*profiles.Lock, error) {
-	if old.Arch != recipe.Arch || old.Origin != profile.Origin || old.Debian.Suite != l.Book.Packages.Suite {
+	if old.Arch != recipe.HostArch || old.Debian.Suite != l.Book.Packages.Suite {
 		old = new(profiles.Lock)
 	}
-	lock := &profiles.Lock{APIVersion: profiles.APIVersion, Kind: profiles.LockKind, Arch: recipe.Arch, Origin: profile.Origin}
+	lock := &profiles.Lock{APIVersion: profiles.APIVersion, Kind: profiles.LockKind, Arch: recipe.HostArch, Origin: profile.Origin}
 	versions, err := l.versions(profile, old)
 	if err != nil {
 		return nil, err
@@ -43,7 +40,7 @@ func (l Locker) Lock(ctx context.Context, profile *profiles.Profile, old *profil
 	if err := l.lockUpstream(ctx, profile, lock, old); err != nil {
 		return nil, err
 	}
-	if lock.Debian, err = l.lockPackages(ctx, wantedSets(l.Book, profile), old.Debian); err != nil {
+	if lock.Debian, err = l.lockPackages(ctx, wantedSets(l.Book, profile), old.Debian, old.Debian); err != nil {
 		return nil, err
 	}
 	if err := l.lockComponents(ctx, lock, old, versions); err != nil {
@@ -52,36 +49,18 @@ func (l Locker) Lock(ctx context.Context, profile *profiles.Profile, old *profil
 	return lock, l.lockCatalog(ctx, lock, append([]profiles.Catalog{old.Catalog}, l.Catalogs...))
 }
 
-func (l Locker) lockPackages(ctx context.Context, sets map[string][]string, old profiles.Debian) (profiles.Debian, error) {
-	kept := old.Only(func(set string) bool { return sets[set] != nil })
-	if maps.EqualFunc(sets, kept.Sets, func(wanted []string, set profiles.PackageSet) bool { return slices.Equal(wanted, set.Wanted) }) {
-		return kept, nil
+// LockTarget pins another architecture, that of the Locker's Book, beside a lock that is complete.
+func (l Locker) LockTarget(ctx context.Context, profile *profiles.Profile, lock *profiles.Lock, old profiles.Target) (target profiles.Target, err error) {
+	if old.Debian.Suite != l.Book.Packages.Suite {
+		old.Debian = profiles.Debian{}
 	}
-	pins := profiles.Debian{Suite: l.Book.Packages.Suite, Sets: map[string]profiles.PackageSet{}, Packages: map[string]profiles.Package{}}
-	var index debian.Index
-	err := l.Report.Run("Read and verify Debian's indexes", func(step *progress.Step) (err error) {
-		index, err = l.Store.ReadIndex(ctx, debian.Query{
-			Suite: pins.Suite, Arch: recipe.Arch, Fingerprints: l.Book.Packages.Fingerprints,
-			Now: time.Now().UTC().Truncate(time.Second), IgnoreExpiry: l.IgnoreExpiry,
-		}, step)
-		return err
-	})
-	if err != nil {
-		return pins, err
+	var fresh profiles.Lock
+	if err := l.lockUpstream(ctx, profile, &fresh, &profiles.Lock{Releases: lock.Releases, Images: old.Images, Downloads: old.Downloads}); err != nil {
+		return target, err
 	}
-	maps.Copy(index, old.Packages)
-	resolver := debian.NewResolver(index, l.Book.Packages.Omit)
-	for _, set := range slices.Sorted(maps.Keys(sets)) {
-		resolved, err := resolver.Resolve(sets[set])
-		if err != nil {
-			return pins, invalid.Mark(err)
-		}
-		pins.Sets[set] = profiles.PackageSet{Wanted: sets[set], Resolved: resolved}
-		for _, name := range resolved {
-			pins.Packages[name] = index[name]
-		}
-	}
-	return pins, nil
+	target.Images, target.Downloads = fresh.Images, fresh.Downloads
+	target.Debian, err = l.lockPackages(ctx, wantedSets(l.Book, profile), old.Debian, lock.Debian)
+	return target, err
 }
 
 // versions picks each component's version: the one that is pinned, else the recipe's. The profile
@@ -94,19 +73,11 @@ func (l Locker) versions(profile *profiles.Profile, old *profiles.Lock) (map[str
 			versions[name] = pin.Version
 		}
 	}
-	tested, asked := map[string]string{}, "v"+profile.Kubernetes
-	for _, version := range append([]string{l.Book.Sources.Components[kubernetes].Version}, l.Book.Sources.OlderKubernetes...) {
-		tested[semver.MajorMinor(version)[1:]] = version
-	}
-	switch patch, known := tested[strings.TrimPrefix(semver.MajorMinor(asked), "v")]; {
-	case meets(versions[kubernetes], profile):
-	case meets(patch, profile):
-		versions[kubernetes] = patch
-	case known:
-		versions[kubernetes] = asked
-	default:
-		return nil, invalid.Errorf("profile %s asks for Kubernetes %s, and this imgctl builds %s: set kubernetes to one of those, or to one of their patches",
-			profile.Name, profile.Kubernetes, strings.Join(slices.Sorted(maps.Keys(tested)), " and "))
+	if version, compiled := versions[kubernetes]; compiled && !meets(version, profile) {
+		var err error
+		if versions[kubernetes], err = l.Book.Sources.Patch(profile); err != nil {
+			return nil, err
+		}
 	}
 	for name, component := range l.Book.Sources.Components {
 		if component.Like != "" {

@@ -32,8 +32,18 @@ func TestShippedLocksHoldJustWhatTheirProfilesNeed(t *testing.T) {
 		// This Locker has no store, so it cannot have used the network. Only users pin releases.
 		book.Releases = nil
 		again, err := Locker{Book: book}.Lock(t.Context(), profile, lock)
-		if err != nil || !bytes.Equal(again.Marshal(), lock.Marshal()) {
+		if err != nil || !bytes.Equal(again.Marshal(), lock.For("amd64").Marshal()) {
 			t.Errorf("%s: the lock changed, error %v", name, err)
+		}
+		profile.Arch = "arm64"
+		if book, err = recipe.Load(profile); err == nil {
+			err = Check(book, profile, lock.For(profile.Arch))
+		}
+		if root := lock.For(profile.Arch).Debian.Packages; err != nil || !strings.HasSuffix(root["crun"].Path, "_arm64.deb") || !strings.HasSuffix(root["xorriso:amd64"].Path, "_amd64.deb") {
+			t.Errorf("%s: for arm64 crun is %s, error %v", name, root["crun"].Path, err)
+		}
+		if err := Check(book, profile, again.For(profile.Arch)); err == nil || !strings.Contains(err.Error(), "--arch arm64") {
+			t.Errorf("%s: a lock without arm64 gives %v", name, err)
 		}
 		if bytes.Contains(lock.Marshal(), []byte("://")) {
 			t.Errorf("%s: the lock names a mirror", name)

@@ -2,7 +2,6 @@ package locking
 
 import (
 	"context"
-	"fmt"
 	"maps"
 	"slices"
 	"strings"
@@ -10,22 +9,12 @@ import (
 	"al.essio.dev/pkg/shellescape"
 
 	"github.com/imgctl/imgctl/builder/internal/recipe"
-	"github.com/imgctl/imgctl/builder/internal/upstream"
 	"github.com/imgctl/imgctl/internal/invalid"
 	"github.com/imgctl/imgctl/internal/progress"
 	"github.com/imgctl/imgctl/profiles"
 )
 
-// Release returns a part's pin and true if that fits. Otherwise it returns what is known without one.
-func Release(book *recipe.Book, lock *profiles.Lock, name string) (profiles.Release, bool) {
-	release, pin := book.Releases[name], lock.Releases[name]
-	if release.Accepts(pin.Version) && (release.Manifest == "") == (pin.SHA256 == "") && without(release.At(pin.Version).Images, pin.Images) == "" {
-		return pin, true
-	}
-	return profiles.Release{Version: release.Version, Images: release.At(release.Version).Images}, false
-}
-
-// CheckUpstream returns an error unless the lock pins every release and image of the profile. Unlike
+// CheckUpstream returns an error unless the lock pins every release, image and download of the profile. Unlike
 // what Check asks for, only a build needs those.
 func CheckUpstream(book *recipe.Book, profile *profiles.Profile, lock *profiles.Lock) error {
 	var missing []string
@@ -33,6 +22,10 @@ func CheckUpstream(book *recipe.Book, profile *profiles.Profile, lock *profiles.
 		if release, ok := Release(book, lock, name); !ok {
 			missing = append(missing, name+" "+release.Version)
 		}
+	}
+	// A release's own URLs would only repeat that it is missing.
+	if len(missing) == 0 {
+		missing = WantedDownloads(book, profile, lock).unpinned(lock)
 	}
 	for _, image := range profile.Images {
 		if lock.Images[image] == "" {
@@ -51,17 +44,16 @@ func CheckUpstream(book *recipe.Book, profile *profiles.Profile, lock *profiles.
 }
 
 func (l Locker) lockUpstream(ctx context.Context, profile *profiles.Profile, lock, old *profiles.Lock) error {
-	lock.Releases, lock.Images = map[string]profiles.Release{}, map[string]string{}
+	if err := l.lockReleases(ctx, lock, old); err != nil {
+		return err
+	}
+	if err := l.lockDownloads(ctx, WantedDownloads(l.Book, profile, lock), lock, old); err != nil {
+		return err
+	}
+	lock.Images = map[string]string{}
 	images := slices.Clone(profile.Images)
-	for _, name := range slices.Sorted(maps.Keys(l.Book.Releases)) {
-		pin, pinned := Release(l.Book, old, name)
-		if release := l.Book.Releases[name].At(pin.Version); !pinned && release.Manifest != "" {
-			title := name + " " + pin.Version
-			if err := l.Report.Run("Pin "+title, func(*progress.Step) error { return l.pinManifest(ctx, release, &pin) }); err != nil {
-				return fmt.Errorf("pin %s: %w", title, err)
-			}
-		}
-		lock.Releases[name], images = pin, append(images, pin.Images...)
+	for _, pin := range lock.Releases {
+		images = append(images, pin.Images...)
 	}
 	for _, image := range slices.Compact(slices.Sorted(slices.Values(images))) {
 		if lock.Images[image] = old.Images[image]; lock.Images[image] != "" {
@@ -74,18 +66,6 @@ func (l Locker) lockUpstream(ctx context.Context, profile *profiles.Profile, loc
 		if err != nil {
 			return err
 		}
-	}
-	return nil
-}
-
-func (l Locker) pinManifest(ctx context.Context, release recipe.Release, pin *profiles.Release) error {
-	manifest, sha256, err := l.Upstream.PinManifest(ctx, release.Manifest)
-	if err != nil {
-		return err
-	}
-	pin.SHA256 = sha256
-	if _, pin.Images, err = upstream.Offline(manifest, release.Images); err != nil {
-		return fmt.Errorf("the manifest cannot be baked: %w\nCheck that --manifest-mirror serves upstream's file, or choose another of the profile's versions", err)
 	}
 	return nil
 }

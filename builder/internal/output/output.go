@@ -3,7 +3,6 @@ package output
 
 import (
 	"context"
-	_ "crypto/sha256" // go-digest leaves registering the hash to its users.
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -16,7 +15,6 @@ import (
 
 	"github.com/gofrs/flock"
 	"github.com/google/renameio/v2"
-	"github.com/opencontainers/go-digest"
 
 	"github.com/imgctl/imgctl/builder/internal/cache"
 	"github.com/imgctl/imgctl/internal/imagemeta"
@@ -60,8 +58,11 @@ func Open(ctx context.Context, dir string, store *cache.Cache, note func(string)
 func (f *Folder) Close() error { return f.lock.Close() }
 
 // Publish has write make synced files in a hidden folder, and then moves those that its manifest
-// lists into place. Until then, what an earlier build wrote stays as it is.
-func (f *Folder) Publish(inputs string, write func(staging string) (imagemeta.Manifest, error)) (imagemeta.Manifest, error) {
+// lists into place. Until then, what an earlier build wrote stays as it is. document, which may be
+// nil, is given the manifest of all the folder's images.
+func (f *Folder) Publish(inputs string, write func(staging string) (imagemeta.Manifest, error),
+	document func(imagemeta.Manifest) ([]Document, error),
+) (imagemeta.Manifest, error) {
 	staging := filepath.Join(f.dir, stagingName)
 	if err := errors.Join(os.RemoveAll(staging), os.Mkdir(staging, 0o755)); err != nil {
 		return imagemeta.Manifest{}, fmt.Errorf("write to the output folder: %w\nChoose another with -o", err)
@@ -78,7 +79,13 @@ func (f *Folder) Publish(inputs string, write func(staging string) (imagemeta.Ma
 		manifest.InstallerArgs = last.Manifest.InstallerArgs
 	}
 	manifest.Files = slices.SortedFunc(slices.Values(slices.Concat(manifest.Files, kept)), func(a, b imagemeta.File) int { return strings.Compare(a.Name, b.Name) })
-	names, err := writeListings(staging, manifest)
+	var documents []Document
+	if document != nil {
+		if documents, err = document(manifest); err != nil {
+			return manifest, err
+		}
+	}
+	names, err := writeListings(staging, &manifest, documents)
 	if err != nil {
 		return manifest, err
 	}
@@ -102,21 +109,4 @@ func (f *Folder) Publish(inputs string, write func(staging string) (imagemeta.Ma
 		_ = renameio.WriteFile(f.stampPath, data, 0o644)
 	}
 	return manifest, nil
-}
-
-// writeListings writes the manifest and the checksums, and returns the names of all outputs.
-func writeListings(dir string, manifest imagemeta.Manifest) (names []string, err error) {
-	document, err := json.MarshalIndent(manifest, "", "  ")
-	if err != nil {
-		return nil, err
-	}
-	document = append(document, '\n')
-	var sums strings.Builder
-	for _, file := range append(slices.Clone(manifest.Files), imagemeta.File{Name: imagemeta.ManifestName, SHA256: digest.FromBytes(document).Encoded()}) {
-		fmt.Fprintf(&sums, "%s  %s\n", file.SHA256, file.Name)
-		names = append(names, file.Name)
-	}
-	return append(names, imagemeta.ChecksumsName), errors.Join(
-		renameio.WriteFile(filepath.Join(dir, imagemeta.ManifestName), document, 0o644, renameio.WithTempDir(dir)),
-		renameio.WriteFile(filepath.Join(dir, imagemeta.ChecksumsName), []byte(sums.String()), 0o644, renameio.WithTempDir(dir)))
 }

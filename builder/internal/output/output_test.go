@@ -29,7 +29,7 @@ func published(t *testing.T) (*Folder, *cache.Cache) {
 	}
 	folder, err := Open(t.Context(), t.TempDir(), store, nil)
 	if err == nil {
-		_, err = folder.Publish("inputs", image("first", nil))
+		_, err = folder.Publish("inputs", image("first", nil), nil)
 	}
 	if err != nil {
 		t.Fatal(err)
@@ -40,7 +40,7 @@ func published(t *testing.T) (*Folder, *cache.Cache) {
 
 func TestFailedBuildLeavesTheLastOutputWhole(t *testing.T) {
 	folder, _ := published(t)
-	if _, err := folder.Publish("other", image("half", context.Canceled)); !errors.Is(err, context.Canceled) {
+	if _, err := folder.Publish("other", image("half", context.Canceled), nil); !errors.Is(err, context.Canceled) {
 		t.Fatalf("error = %v", err)
 	}
 	t.Chdir(folder.dir)
@@ -71,7 +71,7 @@ func TestOtherFormatsStayListedOnlyForTheSameImage(t *testing.T) {
 		manifest, err := folder.Publish("inputs", func(staging string) (imagemeta.Manifest, error) {
 			return imagemeta.Manifest{RootHash: rootHash, Files: []imagemeta.File{{Name: "a.qcow2", Format: "qcow2"}}},
 				os.WriteFile(filepath.Join(staging, "a.qcow2"), nil, 0o644)
-		})
+		}, nil)
 		if _, ok := manifest.File("raw"); err != nil || ok != listed || warned == listed {
 			t.Errorf("root hash %q: listed %v, warned %v, error %v", rootHash, ok, warned, err)
 		}
@@ -93,7 +93,7 @@ func addPXE(t *testing.T, folder *Folder, inputs string) {
 		files := []imagemeta.File{{Name: "a.efi", Format: "pxe", Part: "uki"}, {Name: "a.root", Format: "pxe", Part: "root"}}
 		return imagemeta.Manifest{InstallerArgs: []string{"quiet"}, Files: files},
 			errors.Join(os.WriteFile(filepath.Join(staging, "a.efi"), nil, 0o644), os.WriteFile(filepath.Join(staging, "a.root"), nil, 0o644))
-	})
+	}, nil)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -110,10 +110,10 @@ func TestFormatOfSeveralFilesStaysWholeOrNotAtAll(t *testing.T) {
 				t.Fatal(err)
 			}
 		}
-		if _, got := folder.Lacking("inputs", []string{"iso", "pxe", "raw"}); !slices.Equal(got, wantLacking) {
+		if got := folder.Lacking("inputs", []string{"iso", "pxe", "raw"}); !slices.Equal(got, wantLacking) {
 			t.Errorf("%v lack, want %v", got, wantLacking)
 		}
-		manifest, err := folder.Publish("inputs", image("again", nil))
+		manifest, err := folder.Publish("inputs", image("again", nil), nil)
 		if err != nil || len(manifest.Files) != wantFiles || len(manifest.InstallerArgs) != wantArgs {
 			t.Errorf("whole %v: %+v, error %v", whole, manifest, err)
 		}
@@ -128,7 +128,7 @@ func TestFormatFromOtherInputsIsNotListed(t *testing.T) {
 	addPXE(t, folder, "newer")
 	manifest, current := folder.Current("newer", []string{"pxe"})
 	_, listed := manifest.File("raw")
-	if _, lacking := folder.Lacking("newer", []string{"pxe", "raw"}); !current || listed || !warned || !slices.Equal(lacking, []string{"raw"}) {
+	if lacking := folder.Lacking("newer", []string{"pxe", "raw"}); !current || listed || !warned || !slices.Equal(lacking, []string{"raw"}) {
 		t.Errorf("current %v, listed %v, warned %v, lacking %v", current, listed, warned, lacking)
 	}
 }

@@ -5,9 +5,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"time"
-
-	"github.com/opencontainers/go-digest"
 
 	"github.com/imgctl/imgctl/builder/internal/cache"
 )
@@ -33,7 +30,7 @@ func CachedRoot(ctx context.Context, store *cache.Cache, inputs string, write fu
 		if err := write(filepath.Join(dir, rootName)); err != nil {
 			return err
 		}
-		sum, err := rootDigest(dir)
+		sum, err := cache.Digest(filepath.Join(dir, rootName))
 		if err != nil {
 			return err
 		}
@@ -43,25 +40,14 @@ func CachedRoot(ctx context.Context, store *cache.Cache, inputs string, write fu
 		return "", err
 	}
 	// A failure to tidy costs only space.
-	if os.Chtimes(dir, time.Time{}, time.Now()) == nil {
-		dropOldRoots(ctx, store, dir)
-	}
+	dropOldRoots(ctx, store, dir)
 	return filepath.Join(dir, rootName), nil
-}
-
-func rootDigest(dir string) (digest.Digest, error) {
-	file, err := os.Open(filepath.Join(dir, rootName))
-	if err != nil {
-		return "", err
-	}
-	defer file.Close()
-	return digest.FromReader(file)
 }
 
 func isWhole(dir string) bool {
 	want, _ := os.ReadFile(filepath.Join(dir, sumName)) // No digest is empty.
-	got, err := rootDigest(dir)
-	return err == nil && string(got) == string(want)
+	got, err := cache.Digest(filepath.Join(dir, rootName))
+	return err == nil && got == string(want)
 }
 
 // dropOldRoots keeps the one in use, and those that were used last.

@@ -29,17 +29,13 @@ func (f *Folder) Current(inputs string, formats []string) (imagemeta.Manifest, b
 			return imagemeta.Manifest{}, false
 		}
 	}
-	_, lacking := f.Lacking(inputs, formats)
-	return last.Manifest, len(lacking) == 0
+	return last.Manifest, len(f.Lacking(inputs, formats)) == 0
 }
 
-// Lacking returns those of the formats that the folder does not hold, untouched, from the same
-// inputs. The manifest is that of the others, and lists no files.
-func (f *Folder) Lacking(inputs string, formats []string) (imagemeta.Manifest, []string) {
+// Lacking returns those of the formats that the folder does not hold, untouched, from the same inputs.
+func (f *Folder) Lacking(inputs string, formats []string) []string {
 	last := f.lastStamp()
-	image := last.Manifest
-	image.Files, image.InstallerArgs = nil, nil
-	return image, slices.DeleteFunc(slices.Clone(formats), func(format string) bool {
+	return slices.DeleteFunc(slices.Clone(formats), func(format string) bool {
 		_, built := last.Manifest.File(format)
 		return built && last.Inputs == inputs && f.untouched(last, format)
 	})

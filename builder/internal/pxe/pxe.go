@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"strings"
 
+	"github.com/imgctl/imgctl/internal/imagemeta"
 	"github.com/imgctl/imgctl/internal/installer"
 )
 
@@ -14,6 +15,12 @@ const (
 	UEFILoader = "snponly.efi"
 	LoaderDir  = "/usr/lib/ipxe"
 )
+
+// Loaders maps each architecture to its loaders, by their parts in a manifest.
+var Loaders = map[string]map[string]string{
+	"amd64": {imagemeta.PartIPXEBIOS: BIOSLoader, imagemeta.PartIPXEUEFI: UEFILoader},
+	"arm64": {imagemeta.PartIPXEUEFI: "ipxe-arm64.efi"},
+}
 
 // argsVariable lets a script that chains to ours add kernel arguments.
 const argsVariable = "imgctl-args"

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"strings"
 
 	"github.com/goccy/go-yaml"
 
@@ -13,39 +14,62 @@ import (
 
 // Load reads the recipes of a profile's image.
 func Load(profile *profiles.Profile) (*Book, error) {
-	parts, err := readParts()
+	book, parts, err := load(profile.Arch, profile.Bakes)
 	if err != nil {
 		return nil, err
 	}
-	book, err := load(parts, profile.Bakes)
-	if err != nil {
+	var upstream map[string]published
+	if err := decode(book.Arch, "published.yaml", &upstream); err != nil {
 		return nil, err
 	}
-	return book, book.chooseVersions(parts, profile)
+	choices := map[string]bool{}
+	for name, p := range parts {
+		choices[name] = p.Release != nil
+	}
+	if profile.Origin == profiles.OriginRelease {
+		for name, entry := range upstream {
+			choices[name] = entry.Minimum != ""
+		}
+		isUnbaked := func(name string) bool { _, isPart := parts[name]; return isPart && !profile.Bakes(name) }
+		if err := book.takePublished(upstream, profile, isUnbaked); err != nil {
+			return nil, err
+		}
+	}
+	return book, book.chooseVersions(choices, profile)
 }
 
 // LoadShared reads the recipes that the shared lock pins: those of every part, less the releases.
-func LoadShared() (*Book, error) {
-	parts, err := readParts()
-	if err != nil {
-		return nil, err
-	}
-	book, err := load(parts, func(string) bool { return true })
+func LoadShared(arch string) (*Book, error) {
+	book, _, err := load(arch, func(string) bool { return true })
 	if err == nil {
 		book.Releases = nil
 	}
 	return book, err
 }
 
-func load(parts map[string]part, bakes func(part string) bool) (*Book, error) {
-	var book Book
+func load(archName string, bakes func(part string) bool) (*Book, map[string]part, error) {
+	arch, err := readArch(archName)
+	if err != nil {
+		return nil, nil, err
+	}
+	parts, err := readParts(arch)
+	if err != nil {
+		return nil, nil, err
+	}
+	book, err := assemble(arch, parts, bakes)
+	return book, parts, err
+}
+
+func assemble(arch Arch, parts map[string]part, bakes func(part string) bool) (*Book, error) {
+	book := Book{Arch: arch}
 	err := errors.Join(
-		decode("packages.yaml", &book.Packages), decode("components.yaml", &book.Sources),
-		decode("containers.yaml", &book.Containers), decode("root.yaml", &book.Root),
-		decode("initrd.yaml", &book.Initrd), decode("installer.yaml", &book.Installer))
+		decode(arch, "packages.yaml", &book.Packages), decode(arch, "components.yaml", &book.Sources),
+		decode(arch, "containers.yaml", &book.Containers), decode(arch, "root.yaml", &book.Root),
+		decode(arch, "initrd.yaml", &book.Initrd), decode(arch, "installer.yaml", &book.Installer))
 	if err != nil {
 		return nil, err
 	}
+	book.addArch()
 	if err := book.addParts(parts, bakes); err != nil {
 		return nil, err
 	}
@@ -78,10 +102,10 @@ func load(parts map[string]part, bakes func(part string) bool) (*Book, error) {
 	return &book, errors.Join(book.Root.addFolder("root"), book.Initrd.addFolder("initrd"), book.Installer.addFolder("installer"))
 }
 
-func decode[T any](name string, into *T) error {
+func decode[T any](arch Arch, name string, into *T) error {
 	data, err := images.Files.ReadFile(name)
 	if err == nil {
-		err = yaml.UnmarshalWithOptions(data, into, yaml.Strict())
+		err = yaml.UnmarshalWithOptions([]byte(strings.NewReplacer("$arch", arch.Name, "$triple", arch.Triple).Replace(string(data))), into, yaml.Strict())
 	}
 	if err != nil {
 		return fmt.Errorf("recipe %s: %w", name, err)

@@ -33,7 +33,7 @@ type part struct {
 	} `yaml:"root"`
 }
 
-func readParts() (map[string]part, error) {
+func readParts(arch Arch) (map[string]part, error) {
 	files, err := fs.Glob(images.Files, partsDir+"/*.yaml")
 	if err != nil {
 		return nil, err
@@ -41,7 +41,7 @@ func readParts() (map[string]part, error) {
 	parts := map[string]part{}
 	for _, file := range files {
 		var p part
-		if err := decode(file, &p); err != nil {
+		if err := decode(arch, file, &p); err != nil {
 			return nil, err
 		}
 		parts[strings.TrimSuffix(path.Base(file), ".yaml")] = p

@@ -6,9 +6,6 @@ import (
 	"github.com/imgctl/imgctl/profiles"
 )
 
-// Arch is the architecture of images, and of the hosts that build them.
-const Arch = "amd64"
-
 // CertificatesPath is where programs look for the trusted CAs.
 const CertificatesPath = "/etc/ssl/certs/ca-certificates.crt"
 
@@ -29,6 +26,7 @@ const (
 
 // Book holds all recipes of one profile.
 type Book struct {
+	Arch       Arch
 	Packages   Packages
 	Sources    Sources
 	Containers map[string]Container

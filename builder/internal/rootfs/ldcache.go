@@ -33,8 +33,15 @@ type (
 const (
 	cacheMagic        = "glibc-ld.so.cache1.1"
 	cacheLittleEndian = 2
-	libc6AMD64        = 0x0303
 )
+
+// cacheFlags say that an entry is for glibc on a kind of machine.
+var cacheFlags = map[elf.Machine]uint32{elf.EM_X86_64: 0x0303, elf.EM_AARCH64: 0x0a03}
+
+type library struct {
+	path  string
+	flags uint32
+}
 
 var numberOrByte = regexp.MustCompile(`\d+|.`)
 
@@ -52,11 +59,11 @@ func addLinkerCache(files *tree.Tree) error {
 			}
 		}
 	}
-	libraries := map[string]string{}
+	libraries := map[string]library{}
 	for _, dir := range append(dirs, tree.LibraryDirs...) {
 		for _, name := range files.Glob(dir + "/{lib,ld-}*.so*") {
-			if base := path.Base(name); libraries[base] == "" && soname(files, name) == base {
-				libraries[base] = name
+			if base, flags := soname(files, name); base == path.Base(name) && libraries[base].path == "" {
+				libraries[base] = library{name, flags}
 			}
 		}
 	}
@@ -68,19 +75,19 @@ func addLinkerCache(files *tree.Tree) error {
 }
 
 // soname is empty for what is not a library, such as a linker script.
-func soname(files *tree.Tree, name string) (found string) {
+func soname(files *tree.Tree, name string) (found string, flags uint32) {
 	node, _ := files.Stat(name)
 	_ = node.Read(func(contents *io.SectionReader) error {
-		if file, err := elf.NewFile(contents); err == nil && file.Machine == elf.EM_X86_64 {
+		if file, err := elf.NewFile(contents); err == nil && cacheFlags[file.Machine] != 0 {
 			names, _ := file.DynString(elf.DT_SONAME)
-			found = strings.Join(names, "")
+			found, flags = strings.Join(names, ""), cacheFlags[file.Machine]
 		}
 		return nil
 	})
-	return found
+	return found, flags
 }
 
-func encodeLinkerCache(libraries map[string]string) ([]byte, error) {
+func encodeLinkerCache(libraries map[string]library) ([]byte, error) {
 	// The loader searches by halves, and expects the greatest name first.
 	names := slices.SortedFunc(maps.Keys(libraries), func(a, b string) int { return cmp.Or(compareLibraries(b, a), strings.Compare(a, b)) })
 	start := binary.Size(cacheHeader{}) + len(names)*binary.Size(cacheEntry{})
@@ -92,7 +99,7 @@ func encodeLinkerCache(libraries map[string]string) ([]byte, error) {
 	}
 	entries := make([]cacheEntry, len(names))
 	for i, name := range names {
-		entries[i] = cacheEntry{Flags: libc6AMD64, Name: intern(name), Path: intern(libraries[name])}
+		entries[i] = cacheEntry{Flags: libraries[name].flags, Name: intern(name), Path: intern(libraries[name].path)}
 	}
 	header := cacheHeader{Magic: [20]byte([]byte(cacheMagic)), Entries: uint32(len(names)), StringSize: uint32(table.Len()), Flags: cacheLittleEndian}
 	data, err := binary.Append(nil, binary.LittleEndian, header)

@@ -23,6 +23,8 @@ import (
 type Input struct {
 	Recipe  recipe.Root
 	Profile *profiles.Profile
+	// Programs were downloaded, and are added as the profile's files are.
+	Programs []profiles.File
 	// Packages, which the function of that name returns, becomes the root.
 	Packages *tree.Tree
 	Firmware *tree.Tree
@@ -144,7 +146,7 @@ func (in Input) addFirmware() error {
 }
 
 func (in Input) addProfileFiles() error {
-	for _, file := range in.Profile.Files {
+	for _, file := range slices.Concat(in.Programs, in.Profile.Files) {
 		node, err := tree.HostFile(file.Source, int64(yamlfile.ModeOf(file.Mode)))
 		if err != nil {
 			return err

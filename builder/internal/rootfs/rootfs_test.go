@@ -1,6 +1,7 @@
 package rootfs
 
 import (
+	"debug/elf"
 	"regexp"
 	"slices"
 	"strings"
@@ -44,9 +45,9 @@ func TestUsersGetFixedIDsAndNoPassword(t *testing.T) {
 
 func TestLdconfigReadsTheLinkerCache(t *testing.T) {
 	want := []string{"libz.so.1", "libx1.so", "libxa.so", "libc.so.10", "libc.so.9", "libc.so"}
-	libraries := map[string]string{}
+	libraries := map[string]library{}
 	for _, name := range want {
-		libraries[name] = "/usr/lib/" + name
+		libraries[name] = library{"/usr/lib/" + name, cacheFlags[elf.EM_X86_64]}
 	}
 	data, err := encodeLinkerCache(libraries)
 	if err != nil {

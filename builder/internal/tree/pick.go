@@ -12,7 +12,7 @@ import (
 )
 
 // LibraryDirs are where Debian's loader looks by default.
-var LibraryDirs = []string{"/usr/lib/x86_64-linux-gnu", "/usr/lib"}
+var LibraryDirs = []string{"/usr/lib/x86_64-linux-gnu", "/usr/lib/aarch64-linux-gnu", "/usr/lib"}
 
 // Pick returns a tree with what matches the patterns, what their links lead to, and the libraries
 // that their programs load. A pattern that matches nothing is an error: a package has changed.

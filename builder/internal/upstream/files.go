@@ -17,7 +17,6 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
 	oci "github.com/opencontainers/image-spec/specs-go/v1"
 
-	"github.com/imgctl/imgctl/builder/internal/recipe"
 	"github.com/imgctl/imgctl/internal/invalid"
 	"github.com/imgctl/imgctl/profiles"
 )
@@ -26,12 +25,12 @@ import (
 const NameAnnotation = "io.containerd.image.name"
 
 // ReadImages returns the images in the folder of an OCI layout, or in a file of `docker save`.
-func ReadImages(path string) ([]Image, error) {
+func ReadImages(path, arch string) ([]Image, error) {
 	read := readArchive
 	if info, err := os.Stat(path); err == nil && info.IsDir() {
 		read = readLayout
 	}
-	images, err := read(path)
+	images, err := read(path, arch)
 	if err == nil && len(images) == 0 {
 		err = errors.New("it holds no image: save one to it")
 	}
@@ -41,7 +40,7 @@ func ReadImages(path string) ([]Image, error) {
 	return images, nil
 }
 
-func readArchive(path string) (images []Image, err error) {
+func readArchive(path, arch string) (images []Image, err error) {
 	open := func() (io.ReadCloser, error) { return os.Open(path) }
 	entries, err := tarball.LoadManifest(open)
 	if err != nil {
@@ -59,7 +58,7 @@ func readArchive(path string) (images []Image, err error) {
 		if err != nil {
 			return nil, err
 		}
-		image, err := fromFile(found, entry.RepoTags...)
+		image, err := fromFile(found, arch, entry.RepoTags...)
 		if err != nil {
 			return nil, err
 		}
@@ -68,7 +67,7 @@ func readArchive(path string) (images []Image, err error) {
 	return images, nil
 }
 
-func readLayout(path string) (images []Image, err error) {
+func readLayout(path, arch string) (images []Image, err error) {
 	index, err := layout.ImageIndexFromPath(path)
 	var entries *v1.IndexManifest
 	if err == nil {
@@ -83,11 +82,11 @@ func readLayout(path string) (images []Image, err error) {
 		if !strings.ContainsAny(ref, ":/") {
 			return nil, errors.New("an image in it has no full name: write it with one, as in `skopeo copy SOURCE oci:FOLDER:quay.io/org/app:1.2`")
 		}
-		found, err := forNodes(index, entry)
+		found, err := forNodes(index, entry, arch)
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", ref, err)
 		}
-		image, err := fromFile(found, ref)
+		image, err := fromFile(found, arch, ref)
 		if err != nil {
 			return nil, err
 		}
@@ -96,7 +95,7 @@ func readLayout(path string) (images []Image, err error) {
 	return images, nil
 }
 
-func forNodes(index v1.ImageIndex, entry v1.Descriptor) (v1.Image, error) {
+func forNodes(index v1.ImageIndex, entry v1.Descriptor, arch string) (v1.Image, error) {
 	if !entry.MediaType.IsIndex() {
 		return index.Image(entry.Digest)
 	}
@@ -104,15 +103,15 @@ func forNodes(index v1.ImageIndex, entry v1.Descriptor) (v1.Image, error) {
 	if err != nil {
 		return nil, err
 	}
-	fits := match.Matcher(func(d v1.Descriptor) bool { return d.Platform != nil && d.Platform.Satisfies(platform) })
+	fits := match.Matcher(func(d v1.Descriptor) bool { return d.Platform != nil && d.Platform.Satisfies(platform(arch)) })
 	found, err := partial.FindImages(platforms, fits)
 	if err != nil || len(found) == 0 {
-		return nil, cmp.Or(err, fmt.Errorf("it has no image for linux/%s: save that one too", recipe.Arch))
+		return nil, cmp.Or(err, fmt.Errorf("it has no image for linux/%s: save that one too", arch))
 	}
 	return found[0], nil
 }
 
-func fromFile(found v1.Image, names ...string) (image Image, err error) {
+func fromFile(found v1.Image, arch string, names ...string) (image Image, err error) {
 	for _, written := range names {
 		ref, err := profiles.ImageReference(written)
 		if err != nil {
@@ -122,7 +121,7 @@ func fromFile(found v1.Image, names ...string) (image Image, err error) {
 	}
 	config, err := found.RawConfigFile()
 	if err == nil {
-		err = image.setConfig(config)
+		err = image.setConfig(config, arch)
 	}
 	if err != nil {
 		return image, fmt.Errorf("%s cannot be baked: %w; save another", names[0], err)

@@ -1,6 +1,7 @@
 package upstream
 
 import (
+	"archive/tar"
 	"context"
 	"encoding/json"
 	"errors"
@@ -10,8 +11,12 @@ import (
 	"github.com/opencontainers/go-digest"
 	oci "github.com/opencontainers/image-spec/specs-go/v1"
 
-	"github.com/imgctl/imgctl/builder/internal/recipe"
+	"github.com/imgctl/imgctl/builder/internal/cache"
+	"github.com/imgctl/imgctl/builder/internal/safetar"
 )
+
+// layerLimit ends a layer that decompresses without end.
+const layerLimit = 256 << 30
 
 // Image is a container image whose layers have not been read yet.
 type Image struct {
@@ -23,16 +28,18 @@ type Image struct {
 	// DiffIDs are the digests of the layers as plain tars, the lowest first.
 	DiffIDs []digest.Digest
 
-	open func(ctx context.Context, layer int) (io.ReadCloser, error)
+	// open returns a layer, compressed or not. discard, if set, drops its download.
+	open    func(ctx context.Context, layer int) (io.ReadCloser, error)
+	discard func(ctx context.Context, layer int) error
 }
 
-func (i *Image) setConfig(data []byte) error {
+func (i *Image) setConfig(data []byte, arch string) error {
 	var config oci.Image
 	if err := json.Unmarshal(data, &config); err != nil {
 		return fmt.Errorf("its config cannot be read: %w", err)
 	}
-	if config.OS != "linux" || config.Architecture != recipe.Arch {
-		return fmt.Errorf("it is for %q, and nodes run linux/%s", config.OS+"/"+config.Architecture, recipe.Arch)
+	if config.OS != "linux" || config.Architecture != arch {
+		return fmt.Errorf("it is for %q, and nodes run linux/%s", config.OS+"/"+config.Architecture, arch)
 	}
 	if len(config.RootFS.DiffIDs) == 0 {
 		return errors.New("it has no layers")
@@ -49,17 +56,33 @@ func (i *Image) setConfig(data []byte) error {
 // CopyLayer writes a layer as a plain tar, and fails unless that has its diffID. containerd takes a
 // baked layer for any image with that diffID, and checks nothing itself.
 func (i Image) CopyLayer(ctx context.Context, layer int, w io.Writer) (size int64, err error) {
-	contents, err := i.open(ctx, layer)
+	packed, err := i.open(ctx, layer)
 	if err != nil {
 		return 0, err
 	}
-	defer contents.Close()
-	verifier := i.DiffIDs[layer].Verifier()
-	if size, err = io.Copy(io.MultiWriter(w, verifier), contents); err != nil {
+	defer packed.Close()
+	size, err = copyLayer(packed, i.DiffIDs[layer], w)
+	if err != nil && !cache.IsLocal(err) && i.discard != nil {
+		err = errors.Join(err, i.discard(ctx, layer))
+	}
+	return size, err
+}
+
+func copyLayer(packed io.Reader, diffID digest.Digest, w io.Writer) (int64, error) {
+	plain, err := safetar.Decompress(packed)
+	if err != nil {
+		return 0, err
+	}
+	defer plain.Close()
+	verifier, counted := diffID.Verifier(), &io.LimitedReader{R: plain, N: layerLimit}
+	contents := io.TeeReader(counted, io.MultiWriter(w, verifier))
+	fault := safetar.Walk(contents, safetar.Filesystem, func(string, *tar.Header, io.Reader) error { return nil })
+	// Damage reads better as such than as a faulty entry.
+	if _, err := io.Copy(io.Discard, contents); err != nil {
 		return 0, err
 	}
 	if !verifier.Verified() {
-		return 0, fmt.Errorf("digest mismatch: it is not the %s that the image's config names", i.DiffIDs[layer])
+		return 0, fmt.Errorf("digest mismatch: it is not the %s that the image's config names", diffID)
 	}
-	return size, nil
+	return layerLimit - counted.N, fault
 }

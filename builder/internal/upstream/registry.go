@@ -2,12 +2,11 @@ package upstream
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"net/http"
 	"net/url"
+	"os"
 
 	"github.com/distribution/reference"
 	"github.com/google/go-containerregistry/pkg/authn"
@@ -16,16 +15,14 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
 	"github.com/opencontainers/go-digest"
-	oci "github.com/opencontainers/image-spec/specs-go/v1"
-
-	"github.com/imgctl/imgctl/builder/internal/recipe"
 )
 
-var platform = v1.Platform{OS: "linux", Architecture: recipe.Arch}
+func platform(arch string) v1.Platform { return v1.Platform{OS: "linux", Architecture: arch} }
 
 // source is where an image is read from.
 type source struct {
 	at         url.URL
+	arch       string
 	repository name.Repository
 	// named is the reference's tag or digest there.
 	named name.Reference
@@ -36,6 +33,7 @@ func (s Store) source(image string) (from source, err error) {
 	if err != nil {
 		return from, err
 	}
+	from.arch = s.Arch
 	from.at = s.Mirrors.repository(reference.Domain(named), reference.Path(named))
 	var options []name.Option
 	if from.at.Scheme == "http" {
@@ -54,7 +52,7 @@ func (s Store) source(image string) (from source, err error) {
 
 func (from source) options(ctx context.Context) []remote.Option {
 	return []remote.Option{
-		remote.WithContext(ctx), remote.WithPlatform(platform), remote.WithAuthFromKeychain(authn.DefaultKeychain), remote.WithTransport(from),
+		remote.WithContext(ctx), remote.WithPlatform(platform(from.arch)), remote.WithAuthFromKeychain(authn.DefaultKeychain), remote.WithTransport(from),
 	}
 }
 
@@ -94,59 +92,10 @@ func (s Store) PinImage(ctx context.Context, image string) (string, error) {
 		return "", from.explain(image, err)
 	}
 	pin := digest.FromBytes(manifest)
-	if _, err := s.blob(ctx, pin, func() ([]byte, error) { return manifest, nil }); err != nil {
+	if _, err := s.Cache.Blob(ctx, pin.Encoded(), func(path string) error { return os.WriteFile(path, manifest, 0o644) }); err != nil {
 		return "", err
 	}
 	// An image that no build could bake is refused now.
 	_, err = s.Image(ctx, image, pin.String())
 	return pin.String(), err
-}
-
-// Image returns a pinned image. It asks the registry only by digest, and only for what the cache lacks.
-func (s Store) Image(ctx context.Context, ref, pin string) (Image, error) {
-	image := Image{References: []string{ref}}
-	from, err := s.source(ref)
-	if err != nil {
-		return image, err
-	}
-	read := func(sum digest.Digest, part func(v1.Image) ([]byte, error)) ([]byte, error) {
-		return s.blob(ctx, sum, func() (data []byte, err error) {
-			found, err := remote.Image(from.repository.Digest(pin), from.options(ctx)...)
-			if err == nil {
-				data, err = part(found)
-			}
-			if err != nil {
-				return nil, from.explain(ref, err)
-			}
-			return data, nil
-		})
-	}
-	if image.Manifest, err = read(digest.Digest(pin), v1.Image.RawManifest); err != nil {
-		return image, err
-	}
-	var manifest oci.Manifest
-	if err := errors.Join(json.Unmarshal(image.Manifest, &manifest), manifest.Config.Digest.Validate()); err != nil {
-		return image, fmt.Errorf("%s has no valid manifest (%w): name a container image", ref, err)
-	}
-	config, err := read(manifest.Config.Digest, v1.Image.RawConfigFile)
-	if err != nil {
-		return image, err
-	}
-	if err = image.setConfig(config); err == nil && len(image.DiffIDs) != len(manifest.Layers) {
-		err = errors.New("its manifest and its config list different layers")
-	}
-	if err != nil {
-		return image, fmt.Errorf("the image %s cannot be baked: %w; name another", ref, err)
-	}
-	image.open = func(ctx context.Context, i int) (contents io.ReadCloser, err error) {
-		layer, err := remote.Layer(from.repository.Digest(manifest.Layers[i].Digest.String()), from.options(ctx)...)
-		if err == nil {
-			contents, err = layer.Uncompressed()
-		}
-		if err != nil {
-			return nil, from.explain(ref, err)
-		}
-		return contents, nil
-	}
-	return image, nil
 }

@@ -52,7 +52,7 @@ func TestMirrorsComeFromFlagsThenTheEnvironment(t *testing.T) {
 		{nil, "docker.io/library/busybox:1", "https://b.test/library/busybox"},
 		{[]string{"ghcr.io=c.test"}, "quay.io/calico/node:v3", "https://quay.io/calico/node"},
 	} {
-		mirrors, err := FindMirrors("", c.flags)
+		mirrors, err := FindMirrors("", c.flags, nil)
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -64,11 +64,11 @@ func TestMirrorsComeFromFlagsThenTheEnvironment(t *testing.T) {
 		}
 	}
 	for _, bad := range []string{"quay.io=", "ftp://a.test", "quay.io/org=a.test", "https://me:secret@a.test", "https://me:se=cret@a.test"} {
-		if _, err := FindMirrors("", []string{bad}); err == nil || strings.Contains(err.Error(), "cret") {
+		if _, err := FindMirrors("", []string{bad}, nil); err == nil || strings.Contains(err.Error(), "cret") {
 			t.Errorf("%s: got %v", bad, err)
 		}
 	}
-	if _, err := FindMirrors("files.test", nil); err == nil {
+	if _, err := FindMirrors("files.test", nil, nil); err == nil {
 		t.Error("a manifest mirror without a scheme passes")
 	}
 }
@@ -79,7 +79,7 @@ func TestRegistryIsNotReadInPlainUnlessAsked(t *testing.T) {
 	var asked atomic.Bool
 	server := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { asked.Store(true) }))
 	defer server.Close()
-	mirrors, err := FindMirrors("", []string{server.Listener.Addr().String()})
+	mirrors, err := FindMirrors("", []string{server.Listener.Addr().String()}, nil)
 	if err != nil {
 		t.Fatal(err)
 	}

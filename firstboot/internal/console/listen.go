@@ -18,7 +18,12 @@ import (
 
 // Listen delivers the lines that are typed at any console from now until ctx ends. It is for an
 // initrd, where no getty reads them.
-func Listen(ctx context.Context, root host.Root) <-chan string {
+func Listen(ctx context.Context, root host.Root) <-chan string { return listen(ctx, root, true) }
+
+// ListenUnseen is Listen for a secret.
+func ListenUnseen(ctx context.Context, root host.Root) <-chan string { return listen(ctx, root, false) }
+
+func listen(ctx context.Context, root host.Root, echo bool) <-chan string {
 	lines := make(chan string)
 	active, _ := root.ReadFile(activePath) // Without it, nobody can type.
 	for name := range strings.FieldsSeq(string(active)) {
@@ -29,6 +34,11 @@ func Listen(ctx context.Context, root host.Root) <-chan string {
 		}
 		// What was typed before the question is no answer to it.
 		_ = unix.IoctlSetInt(fd, unix.TCFLSH, unix.TCIFLUSH)
+		// A getty sets the terminal up anew.
+		if modes, err := unix.IoctlGetTermios(fd, unix.TCGETS); err == nil && !echo {
+			modes.Lflag &^= unix.ECHO
+			_ = unix.IoctlSetTermios(fd, unix.TCSETS, modes)
+		}
 		tty := os.NewFile(uintptr(fd), path)
 		context.AfterFunc(ctx, func() { _ = tty.Close() })
 		go forward(ctx, bufio.NewReader(tty), lines)

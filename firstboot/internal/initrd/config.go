@@ -62,13 +62,23 @@ func (s Stage) readFetched(platform string, failure error) *fetched {
 		f.err = errUnreadable
 		return f
 	}
-	i := slices.IndexFunc(config.Storage.Files, func(file types.File) bool { return file.Path == nodeconfig.Path })
-	if i < 0 {
+	if !slices.ContainsFunc(config.Storage.Files, func(file types.File) bool { return file.Path == nodeconfig.Path }) {
 		f.err = ErrNoConfig
 		return f
 	}
-	f.storage, f.nodeJSON = config.Storage, inlineContents(config.Storage.Files[i].Contents)
+	f.storage = config.Storage
+	f.nodeJSON = f.contents(nodeconfig.Path)
 	return f
+}
+
+// contents returns those of a file that the config holds.
+func (f *fetched) contents(path string) []byte {
+	for _, file := range f.storage.Files {
+		if file.Path == path {
+			return inlineContents(file.Contents)
+		}
+	}
+	return nil
 }
 
 // inlineContents returns nothing for a resource that lies elsewhere, or that Ignition will refuse.

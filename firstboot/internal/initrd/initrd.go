@@ -35,6 +35,9 @@ type Stage struct {
 	Root   host.Root
 	System Runner
 	Say    func(string)
+	TPM    TPM
+	// ListenUnseen delivers the lines that are typed at a console, which does not show them.
+	ListenUnseen func(context.Context) <-chan string
 	// Pause is the unit of all waiting.
 	Pause time.Duration
 }
@@ -61,12 +64,13 @@ func (s Stage) Run(ctx context.Context) error {
 		err = s.addState(ctx, d, config.nodeJSON)
 	}
 	if err == nil {
-		err = s.mountState(ctx, d.device)
+		err = s.openState(ctx, d)
 	}
 	if err != nil {
 		return err
 	}
 	if s.mayBeProvisioned() {
+		s.shutTPM()
 		err = s.mountEtc(ctx)
 	} else {
 		err = s.firstBoot(ctx, d, config)
@@ -88,9 +92,16 @@ func (s Stage) firstBoot(ctx context.Context, d *stateDisk, config *fetched) err
 	if config == nil {
 		config = s.findConfig(ctx, d)
 	}
+	if err := s.encryptIfAsked(ctx, d, config); err != nil {
+		return err
+	}
+	s.shutTPM()
 	// The config's files may need the room, and its partitions must come after it.
 	s.growState(ctx, d, config.nodeJSON)
 	problem := s.provision(ctx, config)
+	if applied, _ := s.Root.ReadFile(sysroot + nodeconfig.Path); problem == nil && wantsEncryption(applied) && !d.encrypted {
+		problem = errors.New("state.encryption needs " + nodeconfig.Path + " in the Ignition config itself; use one that `imgctl ignition` made, and reboot")
+	}
 	if problem == nil {
 		s.System.Sync()
 		return s.Root.WriteFile(provisionedPath, nil, 0o644)

@@ -112,7 +112,7 @@ func (m *machine) Run(_ context.Context, program string, args ...string) ([]byte
 func (m *machine) boot() (problem string, err error) {
 	m.calls, m.plans, m.said = nil, nil, ""
 	_ = m.root.Remove("/run", offeredPath)
-	err = Stage{Root: m.root, System: m, Say: func(text string) { m.said += text + "\n" }}.Run(m.t.Context())
+	err = Stage{Root: m.root, System: m, TPM: NoTPM{}, Say: func(text string) { m.said += text + "\n" }}.Run(m.t.Context())
 	text, _ := m.root.ReadFile(nodeconfig.ProblemPath)
 	return string(text), err
 }

@@ -28,7 +28,7 @@ func orderedToReset(t *testing.T) *machine {
 
 func TestResetLeavesOnlyItsMark(t *testing.T) {
 	m := orderedToReset(t)
-	if err := (Stage{Root: m.root, System: m, Say: func(string) {}}).resetIfOrdered(); err != nil {
+	if err := (Stage{Root: m.root, System: m, TPM: NoTPM{}, Say: func(string) {}}).resetIfOrdered(); err != nil {
 		t.Fatal(err)
 	}
 	var left []string
@@ -50,7 +50,7 @@ func TestResetResumesAfterAPowerCutAndHappensOnce(t *testing.T) {
 	m := orderedToReset(t)
 	func() {
 		defer func() { _ = recover() }()
-		_ = Stage{Root: m.root, System: powerCut{m}, Say: func(string) {}}.Run(t.Context())
+		_ = Stage{Root: m.root, System: powerCut{m}, TPM: NoTPM{}, Say: func(string) {}}.Run(t.Context())
 	}()
 	if !m.root.Exists(sysroot + ResetOrderPath) {
 		t.Fatal("the order went before the removals were on disk")

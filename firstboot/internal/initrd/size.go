@@ -28,7 +28,16 @@ type stateDisk struct {
 	// room is what lies between slot B and the end of the disk.
 	room int64
 	// planned is the size that the state partition was last asked to have, in this boot.
-	planned int64
+	planned   int64
+	encrypted bool
+}
+
+// filesystem is the device that holds /var.
+func (d *stateDisk) filesystem() string {
+	if d.encrypted {
+		return mappedDevice
+	}
+	return d.device
 }
 
 // openDisk refuses a disk that is too small. It changes nothing.
@@ -94,7 +103,11 @@ func (s Stage) growState(ctx context.Context, d *stateDisk, nodeJSON []byte) {
 		s.Say("the state partition was not grown: " + err.Error())
 	}
 	// systemd-repart has udev look at the disk again, and the device may be away meanwhile.
-	if err := errors.Join(s.run(ctx, "udevadm", "wait", "--timeout=120", d.device), s.run(ctx, "resize2fs", d.device)); err != nil {
+	err := s.run(ctx, "udevadm", "wait", "--timeout=120", d.device)
+	if d.encrypted {
+		err = errors.Join(err, s.run(ctx, "cryptsetup", "resize", mappedName))
+	}
+	if err := errors.Join(err, s.run(ctx, "resize2fs", d.filesystem())); err != nil {
 		s.Say("the state filesystem was not grown: " + err.Error())
 	}
 	if have, err := blockdev.Size(filepath.Join(d.sysfs, filepath.Base(d.device))); err == nil && size != 0 && have > size {

@@ -56,7 +56,7 @@ func afterReset(t *testing.T, signatures map[string]string) withDisks {
 
 // provision returns the problem, and the devices that each run of the disks stage was shown.
 func (d withDisks) provision() (problem string, devices []string) {
-	if err := (Stage{Root: d.root, System: d, Say: func(text string) { d.said += text + "\n" }}).Run(d.t.Context()); err != nil {
+	if err := (Stage{Root: d.root, System: d, TPM: NoTPM{}, Say: func(text string) { d.said += text + "\n" }}).Run(d.t.Context()); err != nil {
 		d.t.Fatal(err)
 	}
 	for _, storage := range d.shown["disks"] {

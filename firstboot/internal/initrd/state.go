@@ -71,13 +71,18 @@ func (s Stage) statePartition(ctx context.Context, bootDisk string) (string, err
 		if err := s.run(ctx, "udevadm", "wait", "--timeout=120", device); err != nil {
 			return "", err
 		}
-		kind, err := s.System.Run(ctx, "udevadm", "info", "--query=property", "--property=ID_PART_ENTRY_TYPE", "--value", device)
+		kind, err := s.property(ctx, device, "ID_PART_ENTRY_TYPE")
 		if err != nil {
 			return "", err
 		}
-		if strings.TrimSpace(string(kind)) == disk.StateType {
+		if kind == disk.StateType {
 			return device, nil
 		}
 	}
 	return "", errNoState
+}
+
+func (s Stage) property(ctx context.Context, device, name string) (string, error) {
+	value, err := s.System.Run(ctx, "udevadm", "info", "--query=property", "--property="+name, "--value", device)
+	return strings.TrimSpace(string(value)), err
 }

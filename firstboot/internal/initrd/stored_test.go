@@ -76,7 +76,7 @@ func TestInstalledMetalDoesNotWaitForAStick(t *testing.T) {
 	m.write("/proc/self/mounts", "")
 	for range 2 {
 		// One pause would outlast the test.
-		if err := (Stage{Root: m.root, System: m, Say: func(string) {}, Pause: time.Hour}).Run(t.Context()); err != nil || m.took != configNamed("stored") {
+		if err := (Stage{Root: m.root, System: m, TPM: NoTPM{}, Say: func(string) {}, Pause: time.Hour}).Run(t.Context()); err != nil || m.took != configNamed("stored") {
 			t.Fatalf("error %v, config %s", err, m.took)
 		}
 		m.took = ""

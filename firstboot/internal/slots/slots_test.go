@@ -2,7 +2,10 @@ package slots
 
 import (
 	"bytes"
+	"crypto/sha256"
+	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"strings"
@@ -11,6 +14,9 @@ import (
 	"github.com/imgctl/imgctl/firstboot/internal/host"
 	"github.com/imgctl/imgctl/internal/disk/delta"
 	"github.com/imgctl/imgctl/internal/disk/deltatest"
+	"github.com/imgctl/imgctl/internal/disk/disktest"
+	"github.com/imgctl/imgctl/internal/disk/secureboot"
+	"github.com/imgctl/imgctl/internal/imagemeta"
 )
 
 func wantError(t *testing.T, err error, want string) {
@@ -111,6 +117,33 @@ func TestAWrongImageLeavesTheSlotEmpty(t *testing.T) {
 		m.reboot(a)
 		m.wantIdle("")
 	}
+}
+
+func TestAMachineBuiltWithAKeyTakesOnlyWhatThatSigned(t *testing.T) {
+	a, b := newImage(t, 1), newImage(t, 2)
+	m := newMachine(t, a, false)
+	var ours, theirs secureboot.Key
+	ours.Signer, ours.Certificate = disktest.SigningKey(t)
+	theirs.Signer, theirs.Certificate = disktest.SigningKey(t)
+	a.Image.Image.Trusts = [][]byte{ours.Certificate.Raw}
+	m.write(imagemeta.ImagePath, must(json.Marshal(a.Image.Image)))
+	wantError(t, m.receive(m.stream(b.Image)), "takes only signed images")
+
+	plain := must(io.ReadAll(io.NewSectionReader(b.UKI, 0, b.UKISize)))
+	claim := func(uki []byte) delta.Image {
+		b.Image.Image.Signer = fmt.Sprintf("%x", sha256.Sum256(ours.Certificate.Raw))
+		b.UKI, b.UKISize, b.UKIDigest = bytes.NewReader(uki), int64(len(uki)), sha256.Sum256(uki)
+		return b.Image
+	}
+	altered := must(ours.SignProgram(plain))
+	altered[len(plain)-1000]++
+	for want, uki := range map[string][]byte{"no signature": plain, "another key": must(theirs.SignProgram(plain)), "altered": altered} {
+		wantError(t, m.receive(m.stream(claim(uki))), want)
+		m.reboot(a)
+		m.wantIdle("")
+	}
+	m.check(m.receive(m.stream(claim(must(ours.SignProgram(plain))))))
+	m.wantIdle(b.RootHash.String())
 }
 
 func TestACutStreamLeavesTheSlotEmpty(t *testing.T) {

@@ -2,9 +2,12 @@ package slots
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
+	"fmt"
 	"io"
 	"os"
+	"slices"
 
 	"github.com/google/uuid"
 
@@ -12,7 +15,9 @@ import (
 	"github.com/imgctl/imgctl/internal/disk/bootdisk"
 	"github.com/imgctl/imgctl/internal/disk/delta"
 	"github.com/imgctl/imgctl/internal/disk/grubcfg"
+	"github.com/imgctl/imgctl/internal/disk/secureboot"
 	"github.com/imgctl/imgctl/internal/disk/verity"
+	"github.com/imgctl/imgctl/internal/imagemeta"
 	"github.com/imgctl/imgctl/internal/invalid"
 )
 
@@ -24,7 +29,11 @@ func (d *Disk) Stage(ctx context.Context, stream io.Reader, accept func(delta.De
 	if err != nil {
 		return err
 	}
-	if err := d.admit(incoming.Description); err != nil {
+	running, err := d.readImage("")
+	if err != nil {
+		return err
+	}
+	if err := d.admit(running, incoming.Description); err != nil {
 		return err
 	}
 	// Before the lock, so that accept may call the disk.
@@ -43,7 +52,7 @@ func (d *Disk) Stage(ctx context.Context, stream io.Reader, accept func(delta.De
 		if err := d.writeRoot(ctx, incoming, base); err != nil {
 			return err
 		}
-		return d.writeUKI(ctx, incoming, base)
+		return d.writeUKI(ctx, incoming, base, running.Trusts)
 	})
 	if err != nil {
 		return err
@@ -55,11 +64,14 @@ func (d *Disk) Stage(ctx context.Context, stream io.Reader, accept func(delta.De
 	return d.Attach(ctx)
 }
 
-func (d *Disk) admit(next delta.Description) error {
-	running, err := d.readImage("")
+func (d *Disk) admit(running imagemeta.Image, next delta.Description) error {
+	signedIt := func(certificate []byte) bool {
+		return fmt.Sprintf("%x", sha256.Sum256(certificate)) == next.Image.Signer
+	}
 	switch need := max(next.RootSize, next.Image.SlotSize); {
-	case err != nil:
-		return err
+	// This only saves the idle slot from a mistake. The UKI's signature decides.
+	case len(running.Trusts) > 0 && !slices.ContainsFunc(running.Trusts, signedIt):
+		return unsigned(secureboot.ErrUntrusted)
 	case next.Image.Arch != running.Arch:
 		return invalid.Errorf("the image is for %.20q and this machine is %s: build it for %[2]s", next.Image.Arch, running.Arch)
 	case idOf(next.RootHash) == idOf(d.hash):
@@ -71,6 +83,10 @@ func (d *Disk) admit(next delta.Description) error {
 	return nil
 }
 
+func unsigned(cause error) error {
+	return invalid.Errorf("this machine takes only signed images, and refuses this one: %w; build it with the --keys of the machine's image", cause)
+}
+
 // removeOthers leaves the ESP with the running image alone.
 func (d *Disk) removeOthers(running entry, idle *entry) error {
 	if err := d.disarm(running, idle); err != nil {
@@ -80,7 +96,7 @@ func (d *Disk) removeOthers(running entry, idle *entry) error {
 	return errors.Join(d.removeExcept(running.id, ukiDir, "imgctl_*"), d.removeExcept(running.id, espDir, "FSCK*.REC"))
 }
 
-func (d *Disk) writeUKI(ctx context.Context, incoming *delta.Receiver, base delta.Base) error {
+func (d *Disk) writeUKI(ctx context.Context, incoming *delta.Receiver, base delta.Base, trusted [][]byte) error {
 	running, err := d.runningEntry()
 	if err != nil {
 		return err
@@ -99,6 +115,12 @@ func (d *Disk) writeUKI(ctx context.Context, incoming *delta.Receiver, base delt
 		}
 		if digest != incoming.UKIDigest {
 			return errors.New("the UKI that was written does not match its SHA-256: " + mismatchCure)
+		}
+		// The UKI names the root by its hash, so its signature covers that too.
+		if len(trusted) > 0 {
+			if err := secureboot.VerifyProgram(io.NewSectionReader(f, 0, incoming.UKISize), trusted); err != nil {
+				return unsigned(err)
+			}
 		}
 		if hash, _ := bootdisk.RootHashOf(f); hash != incoming.RootHash {
 			return invalid.Errorf("the image's UKI boots another root than the image's: build it again")

@@ -11,7 +11,7 @@ func (n *Node) Status(ctx context.Context) nodeapi.Status {
 	status, known := n.Progress.Status(), n.Store.Get()
 	status.Cluster, status.Role, status.Pool = n.Config.Cluster, string(n.Config.Role), n.Config.Pool
 	status.MachineID, status.Name, status.Addresses = known.MachineID, known.Name, known.Addresses
-	status.Image = nodeapi.Image{Profile: n.Image.Profile, Arch: n.Image.Arch, Versions: n.Image.Versions}
+	status.Image = nodeapi.Image{Profile: n.Image.Profile, Arch: n.Image.Arch, Versions: n.Image.Versions, Trusts: n.Image.Trusts}
 	status.Revision, status.Removed = known.Revision, known.Removed
 	status.Rebooting = n.rebooting.Load()
 	status.Ready = status.Ready && !known.Removed && !status.Rebooting && known.Change == nil && known.Rendered == n.rendering()

@@ -26,8 +26,8 @@ const (
 	loaderConf = "timeout 0\neditor no\n"
 )
 
-// loaderPaths are where firmware looks on a disk that it has no boot entry for.
-var loaderPaths = map[string]string{"amd64": "EFI/BOOT/BOOTX64.EFI", "arm64": "EFI/BOOT/BOOTAA64.EFI"}
+// LoaderPaths are where firmware looks on a disk that it has no boot entry for, by architecture.
+var LoaderPaths = map[string]string{"amd64": "EFI/BOOT/BOOTX64.EFI", "arm64": "EFI/BOOT/BOOTAA64.EFI"}
 
 // nextDevice is "int 0x18; hlt; jmp .-1". It sends a BIOS on to its next boot device, where zeros would hang it.
 var nextDevice = []byte{0xcd, 0x18, 0xf4, 0xeb, 0xfd}
@@ -87,7 +87,7 @@ func (h Head) espFiles(config []byte) ([]esp.File, error) {
 		return nil, err
 	}
 	files := []esp.File{
-		{Path: loaderPaths[h.Image.Arch], Data: h.Loader},
+		{Path: LoaderPaths[h.Image.Arch], Data: h.Loader},
 		{Path: "loader/loader.conf", Data: []byte(loaderConf)},
 		{Path: grubcfg.MainPath, Data: []byte(grubcfg.Main)},
 		{Path: grubcfg.EnvPath, Data: grubcfg.Env{Default: name}.Marshal()},
@@ -97,7 +97,8 @@ func (h Head) espFiles(config []byte) ([]esp.File, error) {
 	if len(config) > 0 {
 		files = append(files, esp.File{Path: ConfigPath, Data: config})
 	}
-	return files, nil
+	keys, err := EnrolmentFiles(h.UKI)
+	return append(files, keys...), err
 }
 
 func (b *Boot) partitions(size int64) *sparse.Disk {

@@ -38,22 +38,26 @@ const (
 // Firmware names what a machine boots with. Those that can be served have constants.
 type Firmware string
 
-// The firmware of amd64 machines.
+// The firmware of amd64 machines, and then of arm64's.
 const (
-	BIOS     Firmware = "bios"
-	UEFI     Firmware = "uefi"
-	UEFIHTTP Firmware = "uefi-http"
+	BIOS      Firmware = "bios"
+	UEFI      Firmware = "uefi"
+	UEFIHTTP  Firmware = "uefi-http"
+	ARM64UEFI Firmware = "arm64-uefi"
+	ARM64HTTP Firmware = "arm64-http"
 )
 
 // The keys are IANA's processor architecture types. RFC 4578 had 7 and 9 swapped, so both occur.
 var firmwares = map[uint16]Firmware{
 	0: BIOS, 7: UEFI, 9: UEFI, 16: UEFIHTTP,
-	6: "ia32-uefi", 10: "arm32-uefi", 11: "arm64-uefi", 27: "riscv64-uefi",
-	15: "ia32-http", 18: "arm32-http", 19: "arm64-http", 28: "riscv64-http",
+	6: "ia32-uefi", 10: "arm32-uefi", 11: ARM64UEFI, 27: "riscv64-uefi",
+	15: "ia32-http", 18: "arm32-http", 19: ARM64HTTP, 28: "riscv64-http",
 }
 
-// Supported reports whether the firmware can boot an image.
-func (f Firmware) Supported() bool { return f == BIOS || f == UEFI || f == UEFIHTTP }
+// Arch is that of the images that the firmware can boot, or empty.
+func (f Firmware) Arch() string {
+	return map[Firmware]string{BIOS: "amd64", UEFI: "amd64", UEFIHTTP: "amd64", ARM64UEFI: "arm64", ARM64HTTP: "arm64"}[f]
+}
 
 // Request is a machine's question for something to boot.
 type Request struct {
@@ -116,6 +120,10 @@ func firmwareOf(p *dhcpv4.DHCPv4, class string) Firmware {
 		return UEFIHTTP
 	case class == pxeClass && firmware == UEFIHTTP:
 		return UEFI
+	case class == httpClass && firmware == ARM64UEFI:
+		return ARM64HTTP
+	case class == pxeClass && firmware == ARM64HTTP:
+		return ARM64UEFI
 	}
 	return firmware
 }

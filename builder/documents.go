@@ -1,0 +1,131 @@
+package builder
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"maps"
+	"path/filepath"
+	"regexp"
+	"slices"
+
+	"github.com/opencontainers/go-digest"
+
+	"github.com/imgctl/imgctl/builder/internal/addon"
+	"github.com/imgctl/imgctl/builder/internal/cache"
+	"github.com/imgctl/imgctl/builder/internal/output"
+	"github.com/imgctl/imgctl/builder/internal/recipe"
+	"github.com/imgctl/imgctl/builder/internal/sbom"
+	"github.com/imgctl/imgctl/builder/internal/survey"
+	"github.com/imgctl/imgctl/builder/internal/tree"
+	"github.com/imgctl/imgctl/internal/imagemeta"
+	"github.com/imgctl/imgctl/internal/progress"
+	"github.com/imgctl/imgctl/profiles"
+)
+
+var debianRelease = regexp.MustCompile(`(?m)^VERSION_ID="?(\d+)`)
+
+// surveyHost completes the survey, which has the container images' contents by now.
+func (a *assembly) surveyHost(_ context.Context, _ *progress.Step) error {
+	add := func(ingredient imagemeta.Ingredient) { a.survey.Add(ingredient, imagemeta.InHost) }
+	add(imagemeta.Ingredient{Kind: imagemeta.Module, Name: imagemeta.ModulePath, Version: imagemeta.Release})
+	// Boot code is read out of its packages, and so lies in no tree.
+	for _, name := range a.lock.Debian.Sets[recipe.BootSet].Wanted {
+		add(survey.Package(name, a.lock.Debian.Packages[name]))
+	}
+	for _, name := range a.book.Arch.BootCode {
+		add(survey.Package(name, a.lock.Debian.Packages[a.book.Arch.HostPackage(name)]))
+	}
+	for _, image := range a.disk.Image.Containers {
+		add(survey.Container(image))
+	}
+	download := func(path, address string) {
+		add(imagemeta.Ingredient{Kind: imagemeta.Download, Name: path, SHA256: a.lock.Downloads[address].SHA256, From: address})
+	}
+	for _, binary := range a.additions.downloads.Binaries {
+		download(binary.Path, binary.URL)
+	}
+	for _, address := range a.additions.downloads.Charts {
+		download(addon.ChartPath(a.lock.Downloads[address].Chart), address)
+	}
+	for name, pin := range a.additions.releases {
+		if from := a.book.Releases[name].At(pin.Version).Manifest; from != "" {
+			add(imagemeta.Ingredient{Kind: imagemeta.Download, Name: addon.ManifestPath(name), Version: pin.Version, SHA256: pin.SHA256, From: from})
+		}
+	}
+	for _, file := range a.profile.Files {
+		sum, err := cache.Digest(file.Source)
+		if err != nil {
+			return err
+		}
+		add(imagemeta.Ingredient{Kind: imagemeta.ProfileFile, Name: file.Path, SHA256: sum})
+	}
+	for path, sum := range a.additions.local {
+		add(imagemeta.Ingredient{Kind: imagemeta.ProfileFile, Name: path, SHA256: sum})
+	}
+	var errs []error
+	for _, files := range []*tree.Tree{a.root.Files, a.initrd.Files} {
+		errs = append(errs, a.survey.AddTree(files, imagemeta.InHost))
+	}
+	a.disk.Ingredients = a.survey.Ingredients()
+	return errors.Join(errs...)
+}
+
+// documents returns the SBOMs and the enrolment files, and the provenance of those and of the folder's images.
+func (a *assembly) documents(manifest imagemeta.Manifest) ([]output.Document, error) {
+	bill := sbom.Bill{Image: manifest.Image, RootHash: manifest.RootHash, Ingredients: a.disk.Ingredients}
+	if match := debianRelease.FindSubmatch(a.disk.OSRelease); match != nil {
+		bill.Debian = string(match[1])
+	}
+	stem := manifest.Image.Profile + "-" + manifest.Image.Arch
+	cyclone, cycloneErr := bill.CycloneDX()
+	spdx, spdxErr := bill.SPDX()
+	documents := []output.Document{
+		{Name: stem + ".cdx.json", Format: imagemeta.FormatCycloneDX, Data: cyclone},
+		{Name: stem + ".spdx.json", Format: imagemeta.FormatSPDX, Data: spdx},
+	}
+	for _, name := range slices.Sorted(maps.Keys(a.disk.Keys.Enrolment)) {
+		documents = append(documents, output.Document{Name: stem + "." + name, Format: imagemeta.FormatEnrolment, Data: a.disk.Keys.Enrolment[name]})
+	}
+	subjects := slices.Clone(manifest.Files)
+	for _, document := range documents {
+		subjects = append(subjects, document.File())
+	}
+	build, buildErr := a.given()
+	provenance, provenanceErr := bill.Provenance(build, subjects)
+	documents = append(documents, output.Document{Name: stem + ".intoto.json", Format: imagemeta.FormatProvenance, Data: provenance})
+	return documents, errors.Join(cycloneErr, spdxErr, buildErr, provenanceErr)
+}
+
+func (a *assembly) given() (build sbom.Build, err error) {
+	whole, err := a.profile.ReadLock()
+	if err != nil {
+		return build, err
+	}
+	build.Lock, build.Inputs = digest.FromBytes(whole.Marshal()).Encoded(), survey.OfLock(a.lock)
+	for _, ingredient := range a.disk.Ingredients {
+		if ingredient.Kind == imagemeta.ProfileFile {
+			build.Inputs = append(build.Inputs, ingredient)
+		}
+	}
+	build.Profile, err = withoutHostPaths(*a.profile)
+	return build, err
+}
+
+// withoutHostPaths prints a profile with only the names of its files, so that their folder changes no output.
+func withoutHostPaths(p profiles.Profile) (json.RawMessage, error) {
+	p.Files = slices.Clone(p.Files)
+	for i := range p.Files {
+		p.Files[i].Source = filepath.Base(p.Files[i].Source)
+	}
+	for _, paths := range []*[]string{&p.ImageFiles, &p.Charts, &p.CustomCNI.Manifests} {
+		*paths = slices.Clone(*paths)
+		for i, path := range *paths {
+			(*paths)[i] = filepath.Base(path)
+		}
+	}
+	if p.Butane, p.Description = nil, ""; p.CustomCNI.Chart != "" {
+		p.CustomCNI.Chart = filepath.Base(p.CustomCNI.Chart)
+	}
+	return p.JSON()
+}
