@@ -34,6 +34,7 @@ type assembly struct {
 	lock       *profiles.Lock
 	additions  additions
 	firstbootd gobuild.Job
+	lockDigest string
 	// inputs is the key of all that decides the image's bytes.
 	inputs string
 

@@ -81,6 +81,9 @@ func (b *Builder) build(ctx context.Context, request Request) (none imagemeta.Ma
 	if run.firstbootd, err = gobuild.SourceJob("firstbootd", request.Source); err != nil {
 		return none, err
 	}
+	if run.lockDigest, err = digestOfLock(run.profile); err != nil {
+		return none, err
+	}
 	if run.inputs, err = run.inputsKey(); err != nil {
 		return none, err
 	}
@@ -145,5 +148,5 @@ func (a *assembly) inputsKey() (string, error) {
 	}
 	profile, profileErr := json.Marshal(a.profile)
 	keys, keysErr := json.Marshal(a.disk.Keys)
-	return cache.Key(contents, added, string(profile), string(keys), string(a.lock.Marshal()), a.firstbootd.Key(a.lock.Go, "")), errors.Join(profileErr, keysErr)
+	return cache.Key(contents, added, string(profile), string(keys), a.lockDigest, a.firstbootd.Key(a.lock.Go, "")), errors.Join(profileErr, keysErr)
 }

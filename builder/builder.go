@@ -90,8 +90,12 @@ func (b *Builder) Tools(ctx context.Context, profile *profiles.Profile, set Tool
 	if err != nil {
 		return "", err
 	}
-	root, err := b.install(ctx, lock, string(set))
-	return root.Dir, b.explainFullDisk(err)
+	var root hosttool.Root
+	err = b.withCache(ctx, func() (err error) {
+		root, err = b.install(ctx, lock, string(set))
+		return err
+	})
+	return root.Dir, err
 }
 
 // lockedRecipes returns a profile's recipes and its lock, unless that is stale.

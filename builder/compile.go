@@ -31,9 +31,13 @@ func (b *Builder) Program(ctx context.Context, profile *profiles.Profile, compon
 		return "", invalid.Errorf("profile %s has no program %q in a component %q: images/components.yaml and images/parts list them",
 			profile.Name, program, component)
 	}
-	compiled, err := b.compile(ctx, book.Arch, lock, gobuild.ComponentJob(component, source, lock.Components[component]))
+	var compiled recipe.Compiled
+	err = b.withCache(ctx, func() (err error) {
+		compiled, err = b.compile(ctx, book.Arch, lock, gobuild.ComponentJob(component, source, lock.Components[component]))
+		return err
+	})
 	if err != nil {
-		return "", b.explainFullDisk(err)
+		return "", err
 	}
 	return filepath.Join(compiled[component], recipe.ProgramsDir, program), nil
 }

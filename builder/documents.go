@@ -40,7 +40,7 @@ func (a *assembly) surveyHost(_ context.Context, _ *progress.Step) error {
 		add(survey.Container(image))
 	}
 	download := func(path, address string) {
-		add(imagemeta.Ingredient{Kind: imagemeta.Download, Name: path, SHA256: a.lock.Downloads[address].SHA256, From: address})
+		add(imagemeta.Ingredient{Kind: imagemeta.Download, Name: path, Version: a.additions.downloads.Versions[address], SHA256: a.lock.Downloads[address].SHA256, From: address})
 	}
 	for _, binary := range a.additions.downloads.Binaries {
 		download(binary.Path, binary.URL)
@@ -49,11 +49,18 @@ func (a *assembly) surveyHost(_ context.Context, _ *progress.Step) error {
 		download(addon.ChartPath(a.lock.Downloads[address].Chart), address)
 	}
 	for name, pin := range a.additions.releases {
+		// Upstream's own programs may not say which version of their main module they are.
+		if module := a.book.Releases[name].Module; module != "" {
+			add(imagemeta.Ingredient{Kind: imagemeta.Module, Name: module, Version: pin.Version})
+		}
 		if from := a.book.Releases[name].At(pin.Version).Manifest; from != "" {
 			add(imagemeta.Ingredient{Kind: imagemeta.Download, Name: addon.ManifestPath(name), Version: pin.Version, SHA256: pin.SHA256, From: from})
 		}
 	}
 	for _, file := range a.profile.Files {
+		if slices.ContainsFunc(a.programs, func(program profiles.File) bool { return program.Path == file.Path }) {
+			continue
+		}
 		sum, err := cache.Digest(file.Source)
 		if err != nil {
 			return err
@@ -98,11 +105,12 @@ func (a *assembly) documents(manifest imagemeta.Manifest) ([]output.Document, er
 }
 
 func (a *assembly) given() (build sbom.Build, err error) {
-	whole, err := a.profile.ReadLock()
-	if err != nil {
-		return build, err
+	build.Lock, build.Inputs = a.lockDigest, survey.OfLock(a.lock)
+	for _, image := range a.additions.saved {
+		for _, ref := range image.References {
+			build.Inputs = append(build.Inputs, survey.Container(a.disk.Image.Containers[ref]))
+		}
 	}
-	build.Lock, build.Inputs = digest.FromBytes(whole.Marshal()).Encoded(), survey.OfLock(a.lock)
 	for _, ingredient := range a.disk.Ingredients {
 		if ingredient.Kind == imagemeta.ProfileFile {
 			build.Inputs = append(build.Inputs, ingredient)
@@ -112,7 +120,20 @@ func (a *assembly) given() (build sbom.Build, err error) {
 	return build, err
 }
 
-// withoutHostPaths prints a profile with only the names of its files, so that their folder changes no output.
+// digestOfLock is that of the lock's file. Of the shared lock, it covers what the build uses.
+func digestOfLock(profile *profiles.Profile) (string, error) {
+	lock, err := profile.ReadLock()
+	if err != nil {
+		return "", err
+	}
+	if len(lock.ChosenArches()) == 0 {
+		lock = lock.For(profile.Arch)
+	}
+	return digest.FromBytes(lock.Marshal()).Encoded(), nil
+}
+
+// withoutHostPaths prints a profile with only the names of its files, so that their folder changes no
+// output. A chart's values are left to the digest of their file.
 func withoutHostPaths(p profiles.Profile) (json.RawMessage, error) {
 	p.Files = slices.Clone(p.Files)
 	for i := range p.Files {
@@ -124,7 +145,7 @@ func withoutHostPaths(p profiles.Profile) (json.RawMessage, error) {
 			(*paths)[i] = filepath.Base(path)
 		}
 	}
-	if p.Butane, p.Description = nil, ""; p.CustomCNI.Chart != "" {
+	if p.Butane, p.Description, p.CustomCNI.Values = nil, "", nil; p.CustomCNI.Chart != "" {
 		p.CustomCNI.Chart = filepath.Base(p.CustomCNI.Chart)
 	}
 	return p.JSON()

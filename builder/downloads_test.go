@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"compress/gzip"
 	"errors"
+	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
@@ -20,6 +21,7 @@ import (
 
 	"github.com/imgctl/imgctl/builder/internal/bundle"
 	"github.com/imgctl/imgctl/builder/internal/cache"
+	"github.com/imgctl/imgctl/builder/internal/locking"
 	"github.com/imgctl/imgctl/internal/progress"
 )
 
@@ -91,6 +93,19 @@ func TestDownloadsAreLockedAndCrossAnAirGap(t *testing.T) {
 		t.Errorf("baked %q", got)
 	}
 	wantBaked(t, built, "registry.test/app:1", imageOf(t, "amd64", []string{"a"}))
+}
+
+func TestTheLastEntryForAPathWinsOnItsArchitecture(t *testing.T) {
+	m := newMirror(t)
+	m.write(m.dir+"/base.yaml", "{apiVersion: imgctl/v1, kind: Profile, name: base, extends: flannel, files: {source: base.yaml, path: /a}, binaries: [{url: 'https://files.test/b', path: /b}]}")
+	profile := m.profile("extends: ./base.yaml\nbinaries: [{url: 'https://files.test/arm', path: /a, arch: arm64}, {url: 'https://files.test/arm', path: /b, arch: arm64}]")
+	for arch, want := range map[string]string{"amd64": "[{https://files.test/b   /b }]", "arm64": "[{https://files.test/arm   /a arm64} {https://files.test/arm   /b arm64}]"} {
+		book, lock, err := lockedRecipes(forArch(profile, arch))
+		must(t, err)
+		if got := fmt.Sprint(locking.WantedDownloads(book, profile, lock).Binaries); got != want || len(profile.Files) != 1 {
+			t.Errorf("%s has %s and the files %v", arch, got, profile.Files)
+		}
+	}
 }
 
 func wantNoDownload(t *testing.T, b *Builder, contents string) {

@@ -43,7 +43,7 @@ func Initrd(ctx context.Context, logs io.Writer) error {
 	return err
 }
 
-// openTPM waits for no driver: those of a TPM that firmware has used are built in.
+// openTPM waits for no driver: those of the TIS and CRB interfaces are built in.
 func openTPM() initrd.TPM {
 	device, err := linuxtpm.Open(machineRoot.Path(tpm.DevicePath))
 	if err != nil {

@@ -88,7 +88,7 @@ func (l *layer) checkDownloads(doc *yamlfile.Document) {
 		if binary.Member != "" && !fs.ValidPath(path.Clean(binary.Member)) {
 			doc.Faultf(field+".member", "%s is not a path inside an archive; write it as `tar tf` lists it", yamlfile.Quote(binary.Member))
 		}
-		if slices.ContainsFunc(l.Files, func(file fileEntry) bool { return file.Path == binary.Path }) {
+		if binary.Arch == "" && slices.ContainsFunc(l.Files, func(file fileEntry) bool { return file.Path == binary.Path }) {
 			doc.Faultf(field+".path", "an entry of files has that path too; keep one")
 		}
 	}
@@ -110,8 +110,13 @@ func (l *layer) addDownloads(p *Profile) {
 		if binary.SHA256 = strings.ToLower(binary.SHA256); binary.Member != "" {
 			binary.Member = path.Clean(binary.Member)
 		}
-		p.Files = slices.DeleteFunc(p.Files, func(earlier File) bool { return earlier.Path == binary.Path })
-		p.Binaries = append(slices.DeleteFunc(p.Binaries, func(earlier Binary) bool { return earlier.Path == binary.Path && earlier.Arch == binary.Arch }), binary)
+		// One for a single architecture leaves the earlier entries to the others.
+		if binary.Arch == "" {
+			p.Files = slices.DeleteFunc(p.Files, func(earlier File) bool { return earlier.Path == binary.Path })
+		}
+		p.Binaries = append(slices.DeleteFunc(p.Binaries, func(earlier Binary) bool {
+			return earlier.Path == binary.Path && (binary.Arch == "" || earlier.Arch == binary.Arch)
+		}), binary)
 	}
 }
 

@@ -88,7 +88,7 @@ func (l *lan) boot(settings string, roles ...string) {
 			netlink.LinkSetMaster(tap, &netlink.Bridge{LinkAttrs: netlink.LinkAttrs{Name: "lan"}}), netlink.LinkSetUp(tap)))
 		config, err := command(t, "ignition", "-f", file, "--node", name).Output()
 		must(t, err)
-		m := &machine{t: t, limit: fleetLimit * time.Duration(l.slowdown), config: vm.Config{
+		m := &machine{t: t, host: qemu(t), limit: fleetLimit * time.Duration(l.slowdown), config: vm.Config{
 			Dir: t.TempDir(), Image: l.image.path(builder.DefaultFormat), Ignition: config, DebugShell: true,
 			Tap: name, Links: []vm.Link{{MAC: mac(i)}}, Slowdown: l.slowdown, Epoch: epoch,
 		}}

@@ -23,6 +23,7 @@ type machine struct {
 	*localcluster.Node
 	t        *testing.T
 	ctx      context.Context
+	host     vm.Host
 	config   vm.Config
 	cluster  string
 	operator pki.Credential
@@ -34,12 +35,18 @@ type machine struct {
 }
 
 func newMachine(t *testing.T, image string) *machine {
-	m := &machine{t: t, cluster: filepath.Join(newCluster(t), "cluster.yaml")}
+	m := &machine{t: t, host: qemu(t)}
 	m.config = vm.Config{Dir: t.TempDir(), Image: image, Offline: true, Hostname: "cp1", DebugShell: true}
+	m.startCluster(profileName)
+	return m
+}
+
+// startCluster gives the machine the config of a new cluster's control plane.
+func (m *machine) startCluster(profile string) {
+	m.cluster = filepath.Join(newClusterOf(m.t, profile), "cluster.yaml")
 	var err error
 	m.config.Ignition, m.operator, err = localcluster.Credentials(m.cluster)
-	must(t, err)
-	return m
+	must(m.t, err)
 }
 
 // boot cuts the power if it is on, and starts the machine.
@@ -56,7 +63,7 @@ func (m *machine) boot() {
 		m.console.WriteString(line + "\n")
 	}
 	ctx, cancel := context.WithTimeout(m.t.Context(), max(bootLimit, m.limit))
-	node, err := localcluster.Start(ctx, qemu(m.t), m.config, m.operator)
+	node, err := localcluster.Start(ctx, m.host, m.config, m.operator)
 	m.t.Cleanup(cancel)
 	must(m.t, err)
 	m.t.Cleanup(node.Kill)

@@ -111,8 +111,10 @@ func lockedTools(t testing.TB, set builder.ToolSet) string {
 }
 
 // newCluster runs `imgctl init` and returns its folder.
-func newCluster(t testing.TB) string {
+func newCluster(t testing.TB) string { return newClusterOf(t, profileName) }
+
+func newClusterOf(t testing.TB, profile string) string {
 	dir := t.TempDir()
-	imgctl(t, "init", "test", "--profile", profileName, "-o", dir)
+	imgctl(t, "init", "test", "--profile", profile, "-o", dir)
 	return dir
 }

@@ -38,6 +38,7 @@ func TestSecureBootRunsOnlyWhatWasSigned(t *testing.T) {
 	signedImage.buildSigned(t, "raw,qcow2,iso", "")
 	image := readBuilt(t, signedImage.dir())
 	first := newMachine(t, image.path("raw"))
+	first.startCluster("flannel")
 	first.config.SecureBoot = true
 	first.boot()
 	first.await("] images")
@@ -47,6 +48,7 @@ func TestSecureBootRunsOnlyWhatWasSigned(t *testing.T) {
 	must(t, err)
 	enforcing := func(t *testing.T, path string) *machine {
 		m := newMachine(t, path)
+		m.startCluster("flannel")
 		m.config.SecureBoot = true
 		must(t, os.WriteFile(filepath.Join(m.config.Dir, vm.VariablesName), enrolled, 0o600))
 		return m

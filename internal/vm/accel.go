@@ -13,6 +13,7 @@ type Accel struct {
 	KVM bool
 	// Slowdown is how many of the host's seconds pass in one of the guest's. It is 1 with KVM.
 	Slowdown int
+	arm      bool
 }
 
 // String describes a for a progress line.
@@ -50,13 +51,29 @@ func HasKVM() bool {
 	return err == nil && kvm.Close() == nil
 }
 
-func (a Accel) qemuArgs() []string {
+func (h Host) accel(slowdown int) Accel {
+	if h.ARM {
+		return Accel{Slowdown: min(slowdown, DefaultSlowdown), arm: true}
+	}
+	return ChooseAccel(slowdown)
+}
+
+func (a Accel) qemuArgs(secureBoot bool) []string {
+	if a.arm {
+		return a.armArgs()
+	}
+	smm := "off"
+	if secureBoot {
+		smm = "on"
+	}
+	// The guest needs no option ROM, and an unpacked QEMU may not find them.
+	machine := []string{"-machine", "q35,sata=off,smm=" + smm, "-global", "apic-common.vapic=off"}
 	if a.KVM {
-		return []string{"-accel", "kvm", "-cpu", "host"}
+		return append(machine, "-accel", "kvm", "-cpu", "host")
 	}
 	// Five-level paging only makes each emulated page walk longer. The chipset's watchdog runs in
 	// real time, and would reset a guest that feeds it by a slowed clock.
-	return []string{"-accel", "tcg,thread=multi", "-cpu", "max,la57=off", "-watchdog-action", "none"}
+	return append(machine, "-accel", "tcg,thread=multi", "-cpu", "max,la57=off", "-watchdog-action", "none")
 }
 
 var hostTSCKHz = sync.OnceValue(measureTSCKHz)
@@ -71,9 +88,9 @@ func (a Accel) KernelArgs() []string {
 	if a.Slowdown == 1 {
 		return args
 	}
-	return append(args,
-		"tsc=reliable", "tsc_early_khz="+strconv.Itoa(a.Slowdown*hostTSCKHz()), "highres=off",
-		// NTP would keep stepping the clock.
-		"systemd.mask=systemd-timesyncd.service",
-	)
+	if !a.arm {
+		args = append(args, "tsc=reliable", "tsc_early_khz="+strconv.Itoa(a.Slowdown*hostTSCKHz()))
+	}
+	// NTP would keep stepping the clock.
+	return append(args, "highres=off", "systemd.mask=systemd-timesyncd.service")
 }

@@ -10,12 +10,9 @@ import (
 // commandLine returns QEMU's arguments. QEMU runs in the machine's folder and names its files
 // relative to it, so that the folder's own path can be of any length and hold any character.
 func commandLine(host Host, cfg Config, accel Accel) []string {
-	args := slices.Concat(host.QEMU, accel.qemuArgs(), []string{
+	args := slices.Concat(host.QEMU, accel.qemuArgs(cfg.SecureBoot), []string{
 		// -S holds the guest until the monitor is listening for its failures.
 		"-S", "-nodefaults", "-no-user-config", "-display", "none",
-		"-machine", "q35,sata=off,smm=" + strconv.FormatBool(cfg.SecureBoot),
-		// The guest needs no option ROM, and an unpacked QEMU may not find them.
-		"-global", "apic-common.vapic=off",
 		"-smp", strconv.Itoa(cfg.CPUs),
 		"-m", strconv.Itoa(cfg.MemoryMiB),
 	}, firmwareArgs(host, cfg), tpmArgs(cfg), driveArgs(cfg), networkArgs(cfg), []string{
@@ -47,7 +44,11 @@ func commandLine(host Host, cfg Config, accel Accel) []string {
 		args = append(args,
 			"-chardev", "socket,id=shell,server=on,wait=off,path="+ShellSocketName+",logfile="+shellLogName,
 			"-serial", "chardev:shell")
-		kernelArgs = append(kernelArgs, "systemd.debug_shell=ttyS1")
+		port := "ttyS1"
+		if host.ARM {
+			port = "ttyAMA1"
+		}
+		kernelArgs = append(kernelArgs, "systemd.debug_shell="+port)
 	}
 	if kernelArgs = append(kernelArgs, cfg.KernelArgs...); len(kernelArgs) > 0 {
 		args = append(args, "-smbios", "type=11,value=io.systemd.stub.kernel-cmdline-extra="+escape(strings.Join(kernelArgs, " ")))

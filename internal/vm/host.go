@@ -18,6 +18,8 @@ type Host struct {
 	DataDirs []string
 	// FirmwareCode is OVMF without Secure Boot, and FirmwareVars the template of its variables.
 	FirmwareCode, FirmwareVars string
+	// ARM says that its machines are arm64.
+	ARM bool
 }
 
 // firmwares are where distributions keep OVMF. Code and variables of different builds do not mix.

@@ -81,7 +81,7 @@ func launch(ctx context.Context, host Host, cfg Config, lock *flock.Flock) (*Mac
 
 	ctx, stop := context.WithCancelCause(ctx)
 	m := &Machine{
-		Accel:   ChooseAccel(cfg.Slowdown),
+		Accel:   host.accel(cfg.Slowdown),
 		dir:     cfg.Dir,
 		monitor: monitor,
 		stop:    stop,

@@ -82,6 +82,9 @@ func (list index) unpack(ctx context.Context, entries *tar.Reader, dir string, s
 			return fmt.Errorf("%.200s: %w", header.Name, err)
 		}
 	}
+	if header, err := entries.Next(); err == nil && ctx.Err() == nil {
+		return fmt.Errorf("its entry %.200q is not a file that it lists", header.Name)
+	}
 	return ctx.Err()
 }
 

@@ -64,7 +64,8 @@ func (c Client) Download(ctx context.Context, file File, path string, advance fu
 		return size, err
 	}, backoff.WithBackOff(waits), backoff.WithMaxTries(tries), backoff.WithMaxElapsedTime(0))
 	if err != nil {
-		return fmt.Errorf("%s: %w", address.Redacted(), err)
+		address.User = nil // A token may stand in the place of the name.
+		return fmt.Errorf("%s: %w", address, err)
 	}
 	return nil
 }

@@ -32,6 +32,8 @@ func (t *Toolchain) Export(ctx context.Context, jobs []Job) (map[string]string, 
 			source := filepath.Join(t.modules, name)
 			if _, err := os.Stat(source); err == nil {
 				files[name] = source
+			} else if _, err := os.Stat(source + "hash"); err == nil {
+				return nil, fmt.Errorf("the module cache has unpacked %s and lost the file; run `go clean -modcache`, and export again", name)
 			}
 		}
 	}

@@ -20,17 +20,20 @@ import (
 type Downloads struct {
 	Binaries []profiles.Binary
 	Charts   []string
+	// Versions holds that of each release's URL.
+	Versions map[string]string
 	// sums says where upstream lists a URL's SHA-256.
 	sums map[string]string
 }
 
 // WantedDownloads takes each release at its pinned version, if that fits.
 func WantedDownloads(book *recipe.Book, profile *profiles.Profile, lock *profiles.Lock) Downloads {
-	d := Downloads{sums: map[string]string{}}
+	d := Downloads{Versions: map[string]string{}, sums: map[string]string{}}
 	for _, name := range slices.Sorted(maps.Keys(book.Releases)) {
 		pin, _ := Release(book, lock, name)
 		release := book.Releases[name].At(pin.Version)
 		for _, file := range release.Files {
+			d.Versions[file.URL] = pin.Version
 			for _, path := range slices.Sorted(maps.Keys(file.Programs)) {
 				d.Binaries, d.sums[file.URL] = append(d.Binaries, profiles.Binary{URL: file.URL, Member: file.Programs[path], Path: path}), file.Sums
 			}
@@ -39,8 +42,15 @@ func WantedDownloads(book *recipe.Book, profile *profiles.Profile, lock *profile
 			d.Charts, d.sums[chart.URL] = append(d.Charts, chart.URL), chart.Sums
 		}
 	}
+	replace := func(path string) {
+		d.Binaries = slices.DeleteFunc(d.Binaries, func(earlier profiles.Binary) bool { return earlier.Path == path })
+	}
+	for _, file := range profile.Files {
+		replace(file.Path)
+	}
 	for _, binary := range profile.Binaries {
 		if binary.Arch == "" || binary.Arch == book.Arch.Name {
+			replace(binary.Path)
 			d.Binaries = append(d.Binaries, binary)
 		}
 	}
@@ -74,6 +84,8 @@ func (l Locker) lockDownloads(ctx context.Context, wanted Downloads, lock, old *
 		switch _, seen := lock.Downloads[binary.URL]; {
 		case seen && !pinsBinary(lock, binary):
 			err = invalid.Errorf("binaries: %s does not have the sha256 of each entry that names it; give them all the same", binary.URL)
+		case seen && old.Downloads[binary.URL] != lock.Downloads[binary.URL]:
+			_, err = l.Upstream.Program(ctx, binary, lock.Downloads[binary.URL], new(progress.Step))
 		case seen:
 		case pinsBinary(old, binary):
 			lock.Downloads[binary.URL] = old.Downloads[binary.URL]

@@ -40,7 +40,7 @@ func (l Locker) Lock(ctx context.Context, profile *profiles.Profile, old *profil
 	if err := l.lockUpstream(ctx, profile, lock, old); err != nil {
 		return nil, err
 	}
-	if lock.Debian, err = l.lockPackages(ctx, wantedSets(l.Book, profile), old.Debian, old.Debian); err != nil {
+	if lock.Debian, err = l.lockPackages(ctx, wantedSets(l.Book, profile), old.Debian); err != nil {
 		return nil, err
 	}
 	if err := l.lockComponents(ctx, lock, old, versions); err != nil {
@@ -59,7 +59,7 @@ func (l Locker) LockTarget(ctx context.Context, profile *profiles.Profile, lock 
 		return target, err
 	}
 	target.Images, target.Downloads = fresh.Images, fresh.Downloads
-	target.Debian, err = l.lockPackages(ctx, wantedSets(l.Book, profile), old.Debian, lock.Debian)
+	target.Debian, err = l.lockPackages(ctx, wantedSets(l.Book, profile), old.Debian)
 	return target, err
 }
 
@@ -72,6 +72,9 @@ func (l Locker) versions(profile *profiles.Profile, old *profiles.Lock) (map[str
 		if pin := old.Components[name]; pin.Module == component.Module {
 			versions[name] = pin.Version
 		}
+	}
+	if pin, released := old.Releases[kubernetes]; released && versions[kubernetes] != "" {
+		versions[kubernetes] = pin.Version
 	}
 	if version, compiled := versions[kubernetes]; compiled && !meets(version, profile) {
 		var err error

@@ -4,6 +4,7 @@ import (
 	"context"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/imgctl/imgctl/builder/internal/debian"
@@ -13,8 +14,8 @@ import (
 	"github.com/imgctl/imgctl/profiles"
 )
 
-// lockPackages keeps old's pins. For a foreign architecture, the host's tools are those of hosts.
-func (l Locker) lockPackages(ctx context.Context, sets map[string][]string, old, hosts profiles.Debian) (profiles.Debian, error) {
+// lockPackages keeps old's pins.
+func (l Locker) lockPackages(ctx context.Context, sets map[string][]string, old profiles.Debian) (profiles.Debian, error) {
 	kept := old.Only(func(set string) bool { return sets[set] != nil })
 	if maps.EqualFunc(sets, kept.Sets, func(wanted []string, set profiles.PackageSet) bool { return slices.Equal(wanted, set.Wanted) }) {
 		return kept, nil
@@ -22,16 +23,20 @@ func (l Locker) lockPackages(ctx context.Context, sets map[string][]string, old,
 	pins, arch := profiles.Debian{Suite: l.Book.Packages.Suite, Sets: map[string]profiles.PackageSet{}, Packages: map[string]profiles.Package{}}, l.Book.Arch
 	indexes, resolvers := map[string]debian.Index{}, map[string]*debian.Resolver{}
 	for _, set := range slices.Sorted(maps.Keys(sets)) {
-		of, prior, lockName := arch.Name, old, func(name string) string { return name }
+		of, lockName := arch.Name, func(name string) string { return name }
 		if recipe.RunsOnHost(set) && arch.Name != recipe.HostArch {
-			of, prior, lockName = recipe.HostArch, hosts, arch.HostPackage
+			of, lockName = recipe.HostArch, arch.HostPackage
 		}
 		if indexes[of] == nil {
 			index, err := l.readIndex(ctx, of)
 			if err != nil {
 				return pins, err
 			}
-			maps.Copy(index, prior.Packages)
+			for pinned, pin := range old.Packages {
+				if name, _, _ := strings.Cut(pinned, ":"); lockName(name) == pinned {
+					index[name] = pin
+				}
+			}
 			indexes[of], resolvers[of] = index, debian.NewResolver(index, l.Book.Packages.Omit)
 		}
 		resolved, err := resolvers[of].Resolve(sets[set])

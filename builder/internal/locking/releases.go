@@ -33,11 +33,14 @@ func Release(book *recipe.Book, lock *profiles.Lock, name string) (profiles.Rele
 			release.Version, release.Chosen = strings.TrimSuffix(version, semver.Prerelease(version)), true
 		}
 	}
-	if release.Accepts(pin.Version) && (release.Manifest == "") == (pin.SHA256 == "") &&
-		without(release.At(pin.Version).Images, pin.Images) == "" && hasKeys(release, pin.Images) {
+	if release.Accepts(pin.Version) {
+		release.Version = pin.Version
+	}
+	listed := release.At(release.Version).Images
+	if pin.Version == release.Version && (release.Manifest == "") == (pin.SHA256 == "") && without(listed, pin.Images) == "" && hasKeys(release, pin.Images) {
 		return pin, true
 	}
-	return profiles.Release{Version: release.Version, Images: release.At(release.Version).Images}, false
+	return profiles.Release{Version: release.Version, Images: listed}, false
 }
 
 // hasKeys reports whether the images are just those that a release has keys for, if it has any.
@@ -55,7 +58,12 @@ func (l Locker) lockReleases(ctx context.Context, lock, old *profiles.Lock) erro
 	for _, name := range slices.SortedFunc(maps.Keys(l.Book.Releases), func(a, b string) int {
 		return strings.Compare(l.Book.Releases[a].Follows+" "+a, l.Book.Releases[b].Follows+" "+b)
 	}) {
-		lock.Releases[name] = old.Releases[name]
+		kept, released := old.Releases[name]
+		if !released {
+			// Another origin may have compiled it.
+			kept = profiles.Release{Version: old.Version(name), Images: []string{}}
+		}
+		lock.Releases[name] = kept
 		pin, pinned := Release(l.Book, lock, name)
 		if title := name + " " + pin.Version; !pinned {
 			if err := l.Report.Run("Pin "+title, func(*progress.Step) error { return l.pinRelease(ctx, l.Book.Releases[name].At(pin.Version), &pin) }); err != nil {

@@ -50,7 +50,7 @@ func (b *Book) takePublished(all map[string]published, profile *profiles.Profile
 			continue
 		}
 		release := entry.Release
-		release.Version = cmp.Or(release.Version, component.Version)
+		release.Version, release.Module = cmp.Or(release.Version, component.Version), component.Module
 		if name == Kubernetes {
 			release.Version, release.Chosen, release.Minor = patch, patch == "v"+profile.Kubernetes, semver.MajorMinor(patch)
 		}

@@ -31,6 +31,8 @@ type Release struct {
 	// Chosen says that Version is the profile's, and no other will do. Minor, if set, is the only one that will.
 	Chosen bool   `yaml:"-"`
 	Minor  string `yaml:"-"`
+	// Module is the Go module that upstream compiled it from, if it stands for a component.
+	Module string `yaml:"-"`
 }
 
 // File is a download of a release's.

@@ -146,7 +146,7 @@ func (in Input) addFirmware() error {
 }
 
 func (in Input) addProfileFiles() error {
-	for _, file := range slices.Concat(in.Programs, in.Profile.Files) {
+	for _, file := range slices.Concat(in.Profile.Files, in.Programs) {
 		node, err := tree.HostFile(file.Source, int64(yamlfile.ModeOf(file.Mode)))
 		if err != nil {
 			return err

@@ -29,13 +29,10 @@ func OfLock(lock *profiles.Lock) []imagemeta.Ingredient {
 			}
 		}
 	}
-	for arch := range lock.Arches {
-		for name, pin := range lock.Arches[arch].Debian.Packages {
-			// The host's packages name their architecture already.
-			if !strings.Contains(name, ":") {
-				name += ":" + arch
-			}
-			s.Add(Package(name, pin))
+	for arch, target := range lock.Arches {
+		for _, ingredient := range OfLock(&profiles.Lock{Debian: target.Debian, Images: target.Images, Downloads: target.Downloads}) {
+			ingredient.Name += " for " + arch
+			s.Add(ingredient)
 		}
 	}
 	for ref, pin := range lock.Images {

@@ -28,7 +28,10 @@ type Survey struct {
 func New(pins map[string]profiles.Package, source func(profiles.Package) string) *Survey {
 	s := &Survey{packages: map[string]imagemeta.Ingredient{}}
 	for name, pin := range pins {
-		s.packages[source(pin)] = Package(name, pin)
+		// The host's tools may have the same file under a name of their own.
+		if !strings.Contains(name, ":") {
+			s.packages[source(pin)] = Package(name, pin)
+		}
 	}
 	return s
 }

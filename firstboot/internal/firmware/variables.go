@@ -49,6 +49,9 @@ func (u UEFI) Mount(ctx context.Context) error {
 	return u.Run(ctx, "mount", "-t", "efivarfs", "-o", "nosuid,nodev,noexec", "efivarfs", variablesDir)
 }
 
+// SecureBoot reports whether the firmware runs only what is signed.
+func (u UEFI) SecureBoot() bool { return slices.Equal(u.read("SecureBoot"+globalSuffix), []byte{1}) }
+
 func (u UEFI) path(name string) string { return u.Root.Path(variablesDir + "/" + name) }
 
 // read returns nothing for a variable that is absent or cannot be read.

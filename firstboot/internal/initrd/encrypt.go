@@ -46,10 +46,10 @@ func wantsEncryption(nodeJSON []byte) bool {
 	return err == nil && config.State.Encryption == nodeconfig.EncryptWithTPM
 }
 
-// encryptIfAsked is only for a partition that no config has been applied to. If the machine cannot
-// do as the config asks, that is refused.
+// encryptIfAsked is only for a partition that no config has been applied to. One that is encrypted
+// already gets new keys, as the config may be another operator's. A machine that cannot do so refuses the config.
 func (s Stage) encryptIfAsked(ctx context.Context, d *stateDisk, config *fetched) error {
-	if d.encrypted || config.err != nil || !wantsEncryption(config.nodeJSON) {
+	if config.err != nil || !wantsEncryption(config.nodeJSON) {
 		return nil
 	}
 	keys, err := luks.NewKeys(s.TPM, string(config.contents(nodeconfig.RecoveryPath)))
@@ -66,6 +66,7 @@ func (s Stage) encryptIfAsked(ctx context.Context, d *stateDisk, config *fetched
 		func() error { return s.run(ctx, "umount", "--recursive", sysroot+"/etc") },
 		func() error { return s.run(ctx, "umount", sysroot+"/var") },
 		func() error { return s.labelState(ctx, d, label) },
+		func() error { return s.closeState(ctx, d) },
 		func() error { return volume.Format(ctx, keys) },
 		func() error { d.encrypted = true; return volume.Open(ctx, mappedName, keys.Recovery) },
 		func() error { return s.startAfresh(ctx, d, wasReset) },
@@ -76,6 +77,13 @@ func (s Stage) encryptIfAsked(ctx context.Context, d *stateDisk, config *fetched
 		}
 	}
 	return nil
+}
+
+func (s Stage) closeState(ctx context.Context, d *stateDisk) error {
+	if !d.encrypted {
+		return nil
+	}
+	return s.run(ctx, "cryptsetup", "close", mappedName)
 }
 
 func (s Stage) startAfresh(ctx context.Context, d *stateDisk, wasReset bool) error {

@@ -87,7 +87,7 @@ func (v *vault) Run(ctx context.Context, program string, args ...string) ([]byte
 	case strings.HasPrefix(call, "cryptsetup open"):
 		args = append(args, "--test-passphrase")
 		fallthrough
-	case program == "wipefs", program == "cryptsetup" && args[0] != "resize":
+	case program == "wipefs", program == "cryptsetup" && args[0] != "resize" && args[0] != "close":
 		args[slices.Index(args, "/dev/sdb7")] = partition
 		return onHost(program, args...)
 	}
@@ -127,7 +127,7 @@ func TestStateOpensOnItsTPMOrWithItsRecoveryKey(t *testing.T) {
 	if _, err := v.boot(); !errors.Is(err, ErrLocked) || v.called("/sysroot/var") || v.called("mkfs") || v.called("luksFormat") {
 		t.Fatalf("error %v, calls %q", err, v.calls)
 	}
-	code := regexp.MustCompile(`recovery-key (\S+)`).FindStringSubmatch(v.said)[1]
+	code := v.code()
 	key, err := v.recovery.Key(strings.ToUpper(code))
 	stranger, _ := pki.NewRecovery([]byte("stranger"))
 	_, strangerErr := stranger.Key(code)
@@ -142,6 +142,26 @@ func TestStateOpensOnItsTPMOrWithItsRecoveryKey(t *testing.T) {
 	if v.wantUnlocked(); !v.root.Exists(etcDir + "/upper/written") {
 		t.Error("the state is lost")
 	}
+}
+
+func TestAResetGivesNewKeys(t *testing.T) {
+	v := newVault(t)
+	v.wantUnlocked()
+	v.write(sysroot+ResetOrderPath, "")
+	v.write("/proc/self/mounts", "")
+	former := v.recovery
+	v.recovery, _ = pki.NewRecovery([]byte("the next operator"))
+	v.fetched = strings.Replace(v.fetched, former.Recipient(), v.recovery.Recipient(), 1)
+	v.wantUnlocked()
+	v.chip = "another"
+	_, _ = v.boot()
+	if _, err := v.recovery.Key(v.code()); err != nil || !v.called("--subsystem-match=usb") {
+		t.Errorf("error %v, calls %q", err, v.calls)
+	}
+}
+
+func (v *vault) code() string {
+	return regexp.MustCompile(`recovery-key (\S+)`).FindStringSubmatch(v.said)[1]
 }
 
 func TestEncryptingOutlastsPowerCutsAndRemembersAReset(t *testing.T) {

@@ -70,6 +70,7 @@ func (s Stage) unlock(ctx context.Context, d *stateDisk) error {
 
 // askForKey returns the key that has opened the volume.
 func (s Stage) askForKey(ctx context.Context, volume luks.Volume, code string, cause error) ([]byte, error) {
+	_ = s.loadDrivers(ctx) // They are the keyboard's. A serial console needs none.
 	listening, stop := context.WithCancel(ctx)
 	defer stop()
 	typed := s.ListenUnseen(listening)

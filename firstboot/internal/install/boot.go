@@ -2,6 +2,7 @@ package install
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"os"
 
@@ -69,6 +70,9 @@ func (s *session) setBootNext(disk candidate) bool {
 }
 
 func (s *session) loadKernel(disk candidate) error {
+	if s.firmware.SecureBoot() {
+		return errors.New("under Secure Boot, kexec would pass over the firmware's check of its signature")
+	}
 	return blockdev.Use(s.Root, disk.Name, os.O_RDWR, func(target bootdisk.Target) error {
 		kernel, err := bootdisk.NextKernel(target)
 		if err != nil {

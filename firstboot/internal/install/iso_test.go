@@ -33,6 +33,18 @@ func TestStickInstallsOnceAndThenBoots(t *testing.T) {
 	m.wantCluster("nvme0n1", "own")
 }
 
+func TestNoKexecUnderSecureBoot(t *testing.T) {
+	m := newMachine(t)
+	m.addDisk("sda", diskSize, 512)
+	m.insertISO(installer.Configs{Default: anyDisk("a")})
+	m.write(variables+"/SecureBoot-8be4df61-93ca-11d2-aa0d-00e098032b8c", "\x06\x00\x00\x00\x01")
+	m.start().ends("reboot")
+	r := m.start()
+	if <-r.done; r.err == nil || !strings.Contains(r.err.Error(), "Secure Boot") || m.loaded != "" {
+		t.Errorf("error %v, loaded %q", r.err, m.loaded)
+	}
+}
+
 func TestFirmwareThatIgnoresBootNextEndsInNoLoop(t *testing.T) {
 	m := newMachine(t)
 	m.addDisk("sda", diskSize, 512)
