@@ -6,7 +6,6 @@ import (
 	"archive/tar"
 	"cmp"
 	"fmt"
-	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -110,7 +109,7 @@ func writeLayer(t *testing.T, path string, headers []tar.Header, program string)
 			header.Size = int64(len(contents))
 		}
 		must(t, layer.WriteHeader(&header))
-		_, _ = io.WriteString(layer, string(contents[:header.Size]))
+		_, _ = layer.Write(contents[:header.Size])
 	}
 	must(t, layer.Close())
 }

@@ -17,7 +17,10 @@ const (
 	// BlobKind holds every download, by its SHA-256.
 	BlobKind = "downloads"
 	blobName = "data"
-	// BundledBlobs and BundledModules are the folders of an unpacked bundle.
+)
+
+// The folders of an unpacked bundle.
+const (
 	BundledBlobs   = "blobs"
 	BundledModules = "go"
 )

@@ -28,9 +28,9 @@ var (
 
 const (
 	// keyAttributes are non-volatile, boot and run-time access, and time-based authenticated writes.
-	keyAttributes uint32 = 0x27
-	typeGUID             = 0x0ef1
-	guidSize             = 16
+	keyAttributes = uint32(0x27)
+	typeGUID      = 0x0ef1
+	guidSize      = 16
 )
 
 // guid is an identifier in EFI's mixed byte order.
