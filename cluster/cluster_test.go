@@ -174,7 +174,7 @@ func TestOverlapWithADefaultIsBlamedOnALineOfTheFile(t *testing.T) {
 	wantInvalid(t, err, ":5: network.podCIDRs[0]: 10.244.0.0/16 overlaps 10.244.0.0/20 of network.serviceCIDRs[0]")
 }
 
-func TestUnsupportedSettingsAreRefused(t *testing.T) {
+func TestAMisspeltEncryptionIsRefused(t *testing.T) {
 	wantOneFault(t, map[string]string{"state: {encryption: luks}": "must be none or tpm"})
 }
 

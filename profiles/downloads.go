@@ -27,7 +27,7 @@ type Binary struct {
 	Member string `json:"member,omitempty" yaml:"member"`
 	Path   string `json:"path" yaml:"path"`
 	// Arch keeps it out of the images of other architectures.
-	Arch string `json:"arch,omitempty" yaml:"arch" enum:"amd64 arm64"`
+	Arch string `json:"arch,omitempty" yaml:"arch"`
 }
 
 // Download pins a file.
@@ -84,6 +84,9 @@ func (l *layer) checkDownloads(doc *yamlfile.Document) {
 		fault(field+".path", checkTarget(binary.Path))
 		if binary.SHA256 != "" && !sha256Hex.MatchString(strings.ToLower(binary.SHA256)) {
 			doc.Faultf(field+".sha256", "is not 64 hexadecimal digits; give what sha256sum prints, or remove it and have `imgctl lock` pin the file")
+		}
+		if !slices.Contains([]string{"", "amd64", "arm64"}, binary.Arch) {
+			doc.Faultf(field+".arch", "must be amd64 or arm64")
 		}
 		if binary.Member != "" && !fs.ValidPath(path.Clean(binary.Member)) {
 			doc.Faultf(field+".member", "%s is not a path inside an archive; write it as `tar tf` lists it", yamlfile.Quote(binary.Member))

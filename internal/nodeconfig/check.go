@@ -33,6 +33,7 @@ func (c Config) Check() []Fault {
 	if c.Role == ControlPlane && len(c.ControlPlane.Peers) == 1 {
 		f.amongNodes("controlPlane.peers[0]", c.ControlPlane.Peers[0], c.Network)
 	}
+	f.optional("state.encryption", c.State.Encryption, None, EncryptWithTPM)
 	if c.CloudProvider != "" {
 		f.choice("cloudProvider", c.CloudProvider, []string{"none", CloudExternal})
 	}
