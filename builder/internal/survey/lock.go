@@ -20,7 +20,9 @@ func OfLock(lock *profiles.Lock) []imagemeta.Ingredient {
 	for name, pin := range lock.Debian.Packages {
 		s.Add(Package(name, pin))
 	}
-	s.Add(imagemeta.Ingredient{Kind: imagemeta.Module, Name: StandardLibrary, Version: strings.TrimPrefix(lock.Go.Version, "go")})
+	if lock.Go.Version != "" {
+		s.Add(imagemeta.Ingredient{Kind: imagemeta.Module, Name: StandardLibrary, Version: strings.TrimPrefix(lock.Go.Version, "go")})
+	}
 	for _, component := range lock.Components {
 		for _, line := range component.GoSum {
 			// Of the other modules only go.mod is read.

@@ -47,3 +47,12 @@ func TestDiffShowsDigestsOnlyWhereVersionsTellNothing(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 }
+
+func TestALocksOtherArchitectureIsCompared(t *testing.T) {
+	before := profiles.Lock{Go: profiles.Toolchain{Version: "go1.27.3"}}
+	after := before
+	after.Arches = map[string]profiles.Target{"arm64": {Images: map[string]string{"quay.io/a:1": "sha256:b"}}}
+	if got := fmt.Sprint(Diff(OfLock(&before), OfLock(&after))); got != "[{container quay.io/a for arm64 [] [1]}]" {
+		t.Errorf("got %s", got)
+	}
+}
