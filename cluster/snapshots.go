@@ -8,7 +8,7 @@ import (
 
 type snapshots struct {
 	Every string `yaml:"every" doc:"A duration of 1m or more, or never. Default: 6h."`
-	Keep  *int   `yaml:"keep" doc:"How many each control plane keeps. Default: 8."`
+	Keep  *int   `yaml:"keep" doc:"How many each control plane keeps: 1 or more. Default: 8."`
 }
 
 // snapshots stores a default as zero, so that restating it changes no revision.

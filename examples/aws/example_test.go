@@ -58,7 +58,7 @@ func TestConfigsFitUserData(t *testing.T) {
 }
 
 func TestFirewallFollowsTheTableOfPorts(t *testing.T) {
-	docs := read(t, "../../docs/clouds.md")
+	docs := read(t, "../../docs/networking.md")
 	open := map[string]bool{}
 	for _, rule := range regexp.MustCompile(`protocol = "(tcp|udp)", port = (\d+)`).FindAllStringSubmatch(read(t, "firewall.tf"), -1) {
 		port := rule[2] + "/" + rule[1]

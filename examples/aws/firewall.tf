@@ -1,4 +1,4 @@
-# The rules follow the table of ports in docs/clouds.md. Control planes are in the group "node" too.
+# The rules follow the table of ports in docs/networking.md. Control planes are in the group "node" too.
 locals {
   rules = {
     api               = { from = "node", to = "control-plane", protocol = "tcp", port = 6443 }

@@ -43,7 +43,7 @@ func TestButaneFile(t *testing.T) {
 func TestButaneStdin(t *testing.T) {
 	enterFolderWithButane(t)
 	var stdout, stderr strings.Builder
-	root := newRootCommand()
+	root := NewRootCommand()
 	root.SetArgs([]string{"butane", "-d", "."})
 	root.SetIn(strings.NewReader(butaneConfig))
 	root.SetOut(&stdout)
@@ -59,7 +59,7 @@ func TestButaneStopsWaitingForStdin(t *testing.T) {
 	defer func() { _ = writer.Close() }()
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	root := newRootCommand()
+	root := NewRootCommand()
 	root.SetArgs([]string{"butane"})
 	root.SetIn(silent)
 	if err := root.ExecuteContext(ctx); !errors.Is(err, context.Canceled) {

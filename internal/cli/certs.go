@@ -9,9 +9,7 @@ import (
 )
 
 func newCertsCommand() *cobra.Command {
-	cmd := newGroupCommand("certs", "Check and renew Kubernetes' certificates", newCertsCheckCommand(), newCertsRenewCommand())
-	cmd.Example = "  imgctl certs check"
-	return cmd
+	return newGroupCommand("certs", "Check and renew Kubernetes' certificates", newCertsCheckCommand(), newCertsRenewCommand())
 }
 
 func newCertsCheckCommand() *cobra.Command {

@@ -76,6 +76,12 @@ func newGroupCommand(name, short string, children ...*cobra.Command) *cobra.Comm
 			return invalid.Errorf("say what to do; `%s --help` lists the commands", cmd.CommandPath())
 		},
 	}
+	var examples []string
+	for _, child := range children {
+		first, _, _ := strings.Cut(child.Example, "\n")
+		examples = append(examples, first)
+	}
+	cmd.Example = strings.Join(examples, "\n")
 	cmd.AddCommand(children...)
 	return cmd
 }

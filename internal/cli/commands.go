@@ -6,7 +6,8 @@ import (
 	"github.com/imgctl/imgctl/internal/imagemeta"
 )
 
-func newRootCommand() *cobra.Command {
+// NewRootCommand returns imgctl with all its commands.
+func NewRootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "imgctl",
 		Short:         "Bake immutable Kubernetes node images that form a cluster by themselves",

@@ -11,9 +11,7 @@ import (
 )
 
 func newEtcdCommand() *cobra.Command {
-	cmd := newGroupCommand("etcd", "List etcd's members, back the cluster up, and restore it", newMembersCommand(), newSnapshotCommand(), newRestoreCommand())
-	cmd.Example = "  imgctl etcd snapshot -o lab.backup"
-	return cmd
+	return newGroupCommand("etcd", "List etcd's members, back the cluster up, and restore it", newMembersCommand(), newSnapshotCommand(), newRestoreCommand())
 }
 
 func newMembersCommand() *cobra.Command {

@@ -12,7 +12,7 @@ import (
 
 // Run runs one command and returns its exit code. Results go to stdout, progress to stderr.
 func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
-	root := newRootCommand()
+	root := NewRootCommand()
 	root.SetArgs(args)
 	root.SetOut(stdout)
 	root.SetErr(stderr)

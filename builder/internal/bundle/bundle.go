@@ -1,4 +1,4 @@
-// Package bundle carries a lock's downloads across an air gap. docs/supply-chain.md describes the file.
+// Package bundle carries a lock's downloads across an air gap. docs/proxies.md describes the file.
 package bundle
 
 import (
