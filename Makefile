@@ -1,14 +1,22 @@
 PROFILE ?= cilium-kpr
 LINT_VERSION := v2.15.0
 LINT := bin/golangci-lint-$(LINT_VERSION)
+TARGETS ?= linux/amd64 darwin/arm64 darwin/amd64
 
-.PHONY: build image test lint smoke netns e2e bench lock clean
+.PHONY: build image dist docs test lint smoke netns e2e bench lock clean
 
 build:
 	go build -o bin/imgctl ./cmd/imgctl
 
 image: build
 	bin/imgctl build --profile $(PROFILE)
+
+# Needs GNU tar and dpkg-deb.
+dist:
+	packaging/dist dist $(TARGETS)
+
+docs:
+	go test ./cluster -run TestReferenceFollowsTheTypes -update
 
 # Needs no network beyond Go's modules, and boots no image.
 test:
@@ -18,6 +26,7 @@ test:
 lint: $(LINT)
 	$(LINT) run ./...
 	go vet -tags e2e ./...
+	GOOS=darwin GOARCH=arm64 go build -o /dev/null ./cmd/imgctl
 	test -z "$$(gofmt -l images/_programs)"
 
 $(LINT):
@@ -46,4 +55,4 @@ lock: build
 	bin/imgctl lock --shipped $(LOCKFLAGS) -o profiles/shipped/shared.lock
 
 clean:
-	rm -rf bin out
+	rm -rf bin dist out
