@@ -37,6 +37,8 @@ type assembly struct {
 	lockDigest string
 	// inputs is the key of all that decides the image's bytes.
 	inputs string
+	// staging takes the output, and is removed with all else that is in it.
+	staging string
 
 	rootPackages *tree.Tree
 	indexer      kmod.Indexer
@@ -59,6 +61,7 @@ type stage struct {
 }
 
 func (a *assembly) write(ctx context.Context, staging string, names []string) (manifest imagemeta.Manifest, err error) {
+	a.staging = staging
 	if err := a.gather(ctx); err != nil {
 		return manifest, err
 	}

@@ -11,6 +11,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -65,6 +66,9 @@ func Key(inputs ...string) string {
 // Dir is the cache's folder.
 func (c *Cache) Dir() string { return c.dir }
 
+// Holds reports whether a path is in the cache, and so always has the same contents.
+func (c *Cache) Holds(path string) bool { return strings.HasPrefix(path, c.dir+string(filepath.Separator)) }
+
 // Lookup returns an entry's folder, and whether it exists.
 func (c *Cache) Lookup(kind, key string) (string, bool) {
 	dir := filepath.Join(c.dir, kind, key)
@@ -94,6 +98,22 @@ func (c *Cache) Ensure(ctx context.Context, kind, key string, fill func(dir stri
 		return os.Rename(partial, dir)
 	})
 	return dir, err
+}
+
+// Bytes is Ensure for an entry that fits into memory.
+func (c *Cache) Bytes(ctx context.Context, kind, key string, produce func() ([]byte, error)) ([]byte, error) {
+	const name = "data"
+	dir, err := c.Ensure(ctx, kind, key, func(dir string) error {
+		data, err := produce()
+		if err != nil {
+			return err
+		}
+		return os.WriteFile(filepath.Join(dir, name), data, 0o644)
+	})
+	if err != nil {
+		return nil, err
+	}
+	return os.ReadFile(filepath.Join(dir, name))
 }
 
 // Discard drops an entry that turned out to be damaged.

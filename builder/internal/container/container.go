@@ -90,24 +90,11 @@ type Baker struct {
 
 // Bake makes the image that holds files. Tag completes it.
 func (b Baker) Bake(ctx context.Context, name string, spec recipe.Container, version string, files *tree.Tree, step *progress.Step) (Image, error) {
-	diffID, size, err := files.Digest()
-	if err != nil {
-		return Image{}, err
-	}
-	image := Unbuilt(name, spec, version)
-	layer := Layer{DiffID: digest.NewDigestFromEncoded(digest.SHA256, diffID), size: size}
-	cached := true
-	dir, err := b.Cache.Ensure(ctx, "layers", cache.Key(b.Maker.Key(), layer.DiffID.String()), func(dir string) error {
-		cached = false
-		return b.Maker.Make(ctx, files, filepath.Join(dir, layerName), step)
-	})
+	layer, err := b.layer(ctx, files, step)
 	if err != nil {
 		return Image{}, fmt.Errorf("container image %s: %w", name, err)
 	}
-	if cached {
-		step.Expect(-files.Size())
-	}
-	layer.Path = filepath.Join(dir, layerName)
+	image := Unbuilt(name, spec, version)
 	image.Layers = []Layer{layer}
 
 	image.Config, err = json.Marshal(oci.Image{
@@ -124,6 +111,38 @@ func (b Baker) Bake(ctx context.Context, name string, spec recipe.Container, ver
 	}
 	err = image.writeManifest()
 	return image, err
+}
+
+func (b Baker) layer(ctx context.Context, files *tree.Tree, step *progress.Step) (layer Layer, err error) {
+	if layer.DiffID, layer.size, err = b.diffID(ctx, files); err != nil {
+		return layer, err
+	}
+	cached := true
+	dir, err := b.Cache.Ensure(ctx, "layers", cache.Key(b.Maker.Key(), layer.DiffID.String()), func(dir string) error {
+		cached = false
+		return b.Maker.Make(ctx, files, filepath.Join(dir, layerName), step)
+	})
+	if cached {
+		step.Expect(-files.Size())
+	}
+	layer.Path = filepath.Join(dir, layerName)
+	return layer, err
+}
+
+// diffID is remembered, since it takes reading every file.
+func (b Baker) diffID(ctx context.Context, files *tree.Tree) (id digest.Digest, size int64, err error) {
+	key, err := files.Key(b.Cache.Holds)
+	if err != nil {
+		return "", 0, err
+	}
+	text, err := b.Cache.Bytes(ctx, "diffids-v1", key, func() ([]byte, error) {
+		sum, size, err := files.Digest()
+		return fmt.Append(nil, digest.NewDigestFromEncoded(digest.SHA256, sum)+" ", size), err
+	})
+	if err == nil {
+		_, err = fmt.Sscan(string(text), &id, &size)
+	}
+	return id, size, err
 }
 
 func (i *Image) writeManifest() (err error) {

@@ -41,6 +41,28 @@ func (m Maker) Key() string { return cache.Key(m.Tools.Key, strings.Join(options
 // Make writes the filesystem to path, whose folder takes temporary files too. It copies the tar
 // that it feeds to mkfs.erofs to seen.
 func (m Maker) Make(ctx context.Context, files *tree.Tree, path string, seen io.Writer) error {
+	return m.write(ctx, files, path, seen)
+}
+
+// Extend is Make for a filesystem that holds what the one at base does, and files too.
+func (m Maker) Extend(ctx context.Context, base string, files *tree.Tree, path string, seen io.Writer) error {
+	from, err := os.Open(base)
+	if err != nil {
+		return err
+	}
+	defer from.Close()
+	to, err := os.Create(path)
+	if err != nil {
+		return err
+	}
+	_, err = io.Copy(to, from)
+	if err := errors.Join(err, to.Close()); err != nil {
+		return err
+	}
+	return m.write(ctx, files, path, seen, "--incremental=data")
+}
+
+func (m Maker) write(ctx context.Context, files *tree.Tree, path string, seen io.Writer, extra ...string) error {
 	hints := path + ".hints"
 	if err := os.WriteFile(hints, []byte(storedAsIs), 0o644); err != nil {
 		return err
@@ -55,7 +77,7 @@ func (m Maker) Make(ctx context.Context, files *tree.Tree, path string, seen io.
 		writer.CloseWithError(err)
 		written <- err
 	}()
-	err := m.run(ctx, reader, path, "--compress-hints="+hints)
+	err := m.run(ctx, reader, path, append(extra, "--compress-hints="+hints)...)
 	_ = reader.Close()
 	// mkfs.erofs may stop reading at the archive's end mark.
 	if writeErr := <-written; writeErr != nil && !errors.Is(writeErr, io.ErrClosedPipe) {

@@ -7,7 +7,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"maps"
 	"slices"
 
@@ -54,18 +53,8 @@ func Build(ctx context.Context, in Input) (*Initrd, error) {
 	if err := early.WriteCPIO(&out); err != nil {
 		return nil, err
 	}
-	if err := compress(&out, files, zstd.SpeedDefault); err != nil {
-		return nil, err
-	}
-	return &Initrd{Data: out.Bytes(), in: in, Files: files}, nil
-}
-
-func compress(w io.Writer, files *tree.Tree, level zstd.EncoderLevel) error {
-	packer, err := zstd.NewWriter(w, zstd.WithEncoderConcurrency(1), zstd.WithEncoderLevel(level))
-	if err != nil {
-		return err
-	}
-	return errors.Join(files.WriteCPIO(packer), packer.Close())
+	main, err := compress(ctx, in.Indexer.Cache, files, zstd.SpeedDefault)
+	return &Initrd{Data: append(out.Bytes(), main...), in: in, Files: files}, err
 }
 
 // modules returns the paths of the root's modules that match the patterns, and of those that they need.

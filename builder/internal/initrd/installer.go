@@ -6,9 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
-	"runtime/debug"
 
 	"github.com/klauspost/compress/zstd"
 
@@ -18,12 +15,8 @@ import (
 	"github.com/imgctl/imgctl/internal/installer"
 )
 
-const (
-	additionsKind = "installer-v1"
-	additionsName = "additions.cpio.zst"
-	// The kernel sees an uncompressed archive only at a multiple of this. It passes over zeros.
-	archiveAlignment = 4
-)
+// The kernel sees an uncompressed archive only at a multiple of this. It passes over zeros.
+const archiveAlignment = 4
 
 // ForInstaller returns the installer's initrd: this one, then an archive with what the recipe adds,
 // then one with the pin. The kernel unpacks each over those before it.
@@ -32,7 +25,8 @@ func (i *Initrd) ForInstaller(ctx context.Context, store *cache.Cache, spec reci
 	if err != nil {
 		return nil, fmt.Errorf("the installer's initrd: %w", err)
 	}
-	additions, err := compressCached(ctx, store, files)
+	// These change only with the kernel or its firmware, and so can afford the best compression.
+	additions, err := compress(ctx, store, files, zstd.SpeedBestCompression)
 	if err != nil {
 		return nil, err
 	}
@@ -58,37 +52,6 @@ func (i *Initrd) additions(ctx context.Context, spec recipe.Installer) (*tree.Tr
 		i.in.Indexer.Depmod(ctx, all, i.in.KernelRelease),
 	)
 	return all.Beyond(i.Files), err
-}
-
-// compressCached can afford the best compression, as the files change only with the kernel or its firmware.
-func compressCached(ctx context.Context, store *cache.Cache, files *tree.Tree) ([]byte, error) {
-	digest, _, err := files.Digest()
-	if err != nil {
-		return nil, err
-	}
-	dir, err := store.Ensure(ctx, additionsKind, cache.Key(digest, compressorVersion()), func(dir string) error {
-		out, err := os.Create(filepath.Join(dir, additionsName))
-		if err != nil {
-			return err
-		}
-		return errors.Join(compress(out, files, zstd.SpeedBestCompression), out.Close())
-	})
-	if err != nil {
-		return nil, err
-	}
-	return os.ReadFile(filepath.Join(dir, additionsName))
-}
-
-// compressorVersion keeps what another release of imgctl compressed out of this one's images.
-func compressorVersion() string {
-	if build, ok := debug.ReadBuildInfo(); ok {
-		for _, module := range build.Deps {
-			if module.Path == "github.com/klauspost/compress" {
-				return module.Version
-			}
-		}
-	}
-	return ""
 }
 
 func pinArchive(pin installer.Pin) ([]byte, error) {

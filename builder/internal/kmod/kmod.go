@@ -41,7 +41,7 @@ func (x Indexer) Depmod(ctx context.Context, root *tree.Tree, release string) er
 	if err != nil {
 		return err
 	}
-	digest, _, err := modules.Digest()
+	digest, err := modules.Key(x.Cache.Holds)
 	if err != nil {
 		return err
 	}

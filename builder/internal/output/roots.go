@@ -13,7 +13,7 @@ const (
 	rootsKind = "roots-v1"
 	rootName  = "root.erofs"
 	sumName   = "digest"
-	// keptRoots bounds the cache: a root has some 500 MiB, and every change to a profile makes another.
+	// keptRoots bounds the cache: a root has some 500 MiB, and every change to a lock makes another.
 	keptRoots = 3
 )
 
