@@ -2,6 +2,7 @@ package builder
 
 import (
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -15,10 +16,11 @@ import (
 	"github.com/imgctl/imgctl/profiles"
 )
 
-// compressRoot takes two steps, and keeps the result of the first: the files of a shipped profile, which
-// adding a file, package or image leaves alone. It takes both with an empty cache too, so that the bytes are the same.
+// compressRoot writes three lots of files in turn, so that a change to one moves no block of those before
+// it: the packages of a shipped profile, what imgctl compiles and bakes, and the rest. The first two are
+// cached, and adding a file, package or image to a profile leaves them alone.
 func (a *assembly) compressRoot(ctx context.Context, step *progress.Step) error {
-	added, err := a.addedSources()
+	packaged, added, err := a.sources()
 	if err != nil {
 		return err
 	}
@@ -30,22 +32,32 @@ func (a *assembly) compressRoot(ctx context.Context, step *progress.Step) error 
 	step.Expect(rest.Size())
 	base, err := output.CachedRoot(ctx, a.store.Cache, cache.Key(a.maker.Key(), key), func(path string) error {
 		step.Expect(common.Size())
-		return a.maker.Make(ctx, common, path, step)
+		packages, made := common.Split(func(node tree.Node) bool { return packaged[node.Source] })
+		if err := a.maker.Make(ctx, packages, path, step); err != nil {
+			return err
+		}
+		return a.maker.Append(ctx, made, path, step)
 	})
 	if err != nil {
 		return err
 	}
 	a.disk.Root = filepath.Join(a.staging, ".root.erofs")
-	return a.maker.Extend(ctx, base, rest, a.disk.Root, step)
+	if err := copyFile(base, a.disk.Root); err != nil {
+		return err
+	}
+	return a.maker.Append(ctx, rest, a.disk.Root, step)
 }
 
-// addedSources marks the host's files that hold what the profile adds to a shipped one.
-func (a *assembly) addedSources() (map[string]bool, error) {
+// sources marks the host's files that hold packages, and those that hold what the profile adds to a shipped one.
+func (a *assembly) sources() (packaged, added map[string]bool, err error) {
 	shipped, err := profiles.SharedLock()
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	added := map[string]bool{}
+	packaged, added = map[string]bool{}, map[string]bool{}
+	for _, pin := range a.lock.Debian.Packages {
+		packaged[a.store.ContentsPath(pin)] = true
+	}
 	usual := shipped.For(a.book.Arch.Name).Debian.Sets[recipe.RootSet].Resolved
 	for _, name := range a.lock.Debian.Sets[recipe.RootSet].Resolved {
 		added[a.store.ContentsPath(a.lock.Debian.Packages[name])] = !slices.Contains(usual, name)
@@ -58,7 +70,22 @@ func (a *assembly) addedSources() (map[string]bool, error) {
 			added[layer.Path] = true
 		}
 	}
-	return added, nil
+	return packaged, added, nil
+}
+
+// copyFile leaves the work to the kernel, which on some filesystems only shares the blocks.
+func copyFile(from, to string) error {
+	source, err := os.Open(from)
+	if err != nil {
+		return err
+	}
+	defer source.Close()
+	target, err := os.Create(to)
+	if err != nil {
+		return err
+	}
+	_, err = target.ReadFrom(source)
+	return errors.Join(err, target.Close())
 }
 
 func (a *assembly) compose(ctx context.Context, step *progress.Step) error {

@@ -25,7 +25,8 @@ systemd:
         [Install]
         WantedBy=multi-user.target
 `
-	countServiceRules = "{ iptables-save; nft list ruleset; } | grep -c -E 'KUBE-SERVICES|table ip kube-proxy' || true"
+	// nft warns of iptables' tables.
+	countServiceRules = "{ iptables-save; nft list ruleset 2>/dev/null; } | grep -c -E 'KUBE-SERVICES|table ip kube-proxy' || true"
 )
 
 func TestApplyButaneAndLeaveKubeProxy(t *testing.T) {

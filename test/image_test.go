@@ -90,10 +90,12 @@ func partition(t *testing.T, image built, extent disk.Extent) string {
 }
 
 // fsckEROFS runs Debian 13's fsck.erofs, because older ones lack zstd.
-func fsckEROFS(t *testing.T, args ...string) {
+func fsckEROFS(t testing.TB, args ...string) { erofsTool(t, "fsck.erofs", args...) }
+
+func erofsTool(t testing.TB, name string, args ...string) {
 	tools := lockedTools(t, builder.FilesystemTools)
 	libraries := tools + "/usr/lib/x86_64-linux-gnu"
-	disktest.Run(t, libraries+"/ld-linux-x86-64.so.2", append([]string{"--library-path", libraries, tools + "/usr/bin/fsck.erofs"}, args...)...)
+	disktest.Run(t, libraries+"/ld-linux-x86-64.so.2", append([]string{"--library-path", libraries, tools + "/usr/bin/" + name}, args...)...)
 }
 
 func checkContents(t *testing.T, root string) {

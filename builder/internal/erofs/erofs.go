@@ -44,21 +44,8 @@ func (m Maker) Make(ctx context.Context, files *tree.Tree, path string, seen io.
 	return m.write(ctx, files, path, seen)
 }
 
-// Extend is Make for a filesystem that holds what the one at base does, and files too.
-func (m Maker) Extend(ctx context.Context, base string, files *tree.Tree, path string, seen io.Writer) error {
-	from, err := os.Open(base)
-	if err != nil {
-		return err
-	}
-	defer from.Close()
-	to, err := os.Create(path)
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(to, from)
-	if err := errors.Join(err, to.Close()); err != nil {
-		return err
-	}
+// Append is Make for a filesystem that exists. It moves nothing that is there.
+func (m Maker) Append(ctx context.Context, files *tree.Tree, path string, seen io.Writer) error {
 	return m.write(ctx, files, path, seen, "--incremental=data")
 }
 

@@ -12,7 +12,19 @@ import (
 	"github.com/imgctl/imgctl/builder/internal/tree"
 )
 
-const archivesKind = "initrds-v1"
+const (
+	archivesKind = "initrds-v1"
+	// An update finds an archive that the node has only if it starts a block. The kernel passes over zeros.
+	archiveAlignment = 4096
+)
+
+func concatenate(archives ...[]byte) []byte {
+	var pieces [][]byte
+	for _, archive := range archives {
+		pieces = append(pieces, archive, make([]byte, -len(archive)&(archiveAlignment-1)))
+	}
+	return bytes.Join(pieces, nil)
+}
 
 // compress returns the files as a compressed archive, from the cache if it can.
 func compress(ctx context.Context, store *cache.Cache, files *tree.Tree, level zstd.EncoderLevel) ([]byte, error) {

@@ -53,8 +53,16 @@ func Build(ctx context.Context, in Input) (*Initrd, error) {
 	if err := early.WriteCPIO(&out); err != nil {
 		return nil, err
 	}
-	main, err := compress(ctx, in.Indexer.Cache, files, zstd.SpeedDefault)
-	return &Initrd{Data: append(out.Bytes(), main...), in: in, Files: files}, err
+	archives := [][]byte{out.Bytes()}
+	// With an archive for each package and program, an update sends only those that have changed.
+	for _, part := range files.BySource() {
+		archive, err := compress(ctx, in.Indexer.Cache, part, zstd.SpeedDefault)
+		if err != nil {
+			return nil, err
+		}
+		archives = append(archives, archive)
+	}
+	return &Initrd{Data: concatenate(archives...), in: in, Files: files}, nil
 }
 
 // modules returns the paths of the root's modules that match the patterns, and of those that they need.

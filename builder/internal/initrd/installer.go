@@ -15,9 +15,6 @@ import (
 	"github.com/imgctl/imgctl/internal/installer"
 )
 
-// The kernel sees an uncompressed archive only at a multiple of this. It passes over zeros.
-const archiveAlignment = 4
-
 // ForInstaller returns the installer's initrd: this one, then an archive with what the recipe adds,
 // then one with the pin. The kernel unpacks each over those before it.
 func (i *Initrd) ForInstaller(ctx context.Context, store *cache.Cache, spec recipe.Installer, pin installer.Pin) ([]byte, error) {
@@ -63,12 +60,4 @@ func pinArchive(pin installer.Pin) ([]byte, error) {
 	files := tree.New()
 	err = errors.Join(files.Add(installer.PinPath, tree.File(document, 0o644)), files.WriteCPIO(&out))
 	return out.Bytes(), err
-}
-
-func concatenate(archives ...[]byte) []byte {
-	var pieces [][]byte
-	for _, archive := range archives {
-		pieces = append(pieces, archive, make([]byte, -len(archive)&(archiveAlignment-1)))
-	}
-	return bytes.Join(pieces, nil)
 }

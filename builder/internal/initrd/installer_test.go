@@ -17,11 +17,11 @@ func TestKernelFindsThePinAfterArchivesOfAnyLength(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for length := 1; length <= 2*archiveAlignment; length++ {
+	for _, length := range []int{1, 2, 3, 4, archiveAlignment - 1, archiveAlignment, archiveAlignment + 1} {
 		compressed := bytes.Repeat([]byte{0xff}, length)
 		all := concatenate(compressed, compressed, pinned)
 		last := bytes.TrimLeft(all, "\x00\xff")
-		if at := len(all) - len(last); at%4 != 0 || bytes.Count(all[:at], compressed) != 2 {
+		if at := len(all) - len(last); at%4096 != 0 || bytes.Count(all[:at], compressed) != 2 {
 			t.Fatalf("the pin's archive follows %x", all[:at])
 		}
 		dir := t.TempDir()

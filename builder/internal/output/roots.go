@@ -10,7 +10,7 @@ import (
 )
 
 const (
-	rootsKind = "roots-v1"
+	rootsKind = "roots-v2"
 	rootName  = "root.erofs"
 	sumName   = "digest"
 	// keptRoots bounds the cache: a root has some 500 MiB, and every change to a lock makes another.

@@ -1,9 +1,6 @@
 package tree
 
-import (
-	"fmt"
-	"path"
-)
+import "fmt"
 
 // Split returns the regular files that first accepts, with their folders, and all else, with every folder.
 func (t *Tree) Split(first func(Node) bool) (accepted, rest *Tree) {
@@ -11,13 +8,24 @@ func (t *Tree) Split(first func(Node) bool) (accepted, rest *Tree) {
 	for name, node := range t.nodes {
 		if node.Type != Regular || !first(node) {
 			rest.nodes[name] = node
-			continue
-		}
-		for ; name != "/"; name = path.Dir(name) {
-			accepted.nodes[name] = t.nodes[name]
+		} else {
+			t.copyWithParents(accepted, name)
 		}
 	}
 	return accepted, rest
+}
+
+// BySource returns a tree for each host's file that this one reads, and one for all else, in the order of their first names.
+func (t *Tree) BySource() (parts []*Tree) {
+	found := map[string]*Tree{}
+	for name, node := range t.All() {
+		if found[node.Source] == nil {
+			found[node.Source] = New()
+			parts = append(parts, found[node.Source])
+		}
+		t.copyWithParents(found[node.Source], name)
+	}
+	return parts
 }
 
 // Key differs between trees that differ. It does not read the host's files that never change, and so,

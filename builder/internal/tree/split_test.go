@@ -2,6 +2,7 @@ package tree
 
 import (
 	"os"
+	"reflect"
 	"slices"
 	"testing"
 )
@@ -44,5 +45,21 @@ func TestKeyReadsOnlyWhatMayChange(t *testing.T) {
 			t.Errorf("change %d leaves the key; error %v", i, err)
 		}
 		seen[key(true)] = true
+	}
+}
+
+func TestPartsBySourceAddUpToTheTree(t *testing.T) {
+	files, all := sample(t), New()
+	parts := files.BySource()
+	if len(parts) != 2 || !slices.Equal(parts[1].Glob("/usr/bin/*"), []string{"/usr/bin/tool", "/usr/bin/twin"}) || parts[0].Size() != 1 {
+		t.Fatalf("the parts are %v", parts)
+	}
+	for _, part := range parts {
+		if err := all.Merge(part); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if !reflect.DeepEqual(all, files) {
+		t.Errorf("together they are %v", all)
 	}
 }
