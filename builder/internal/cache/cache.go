@@ -67,7 +67,9 @@ func Key(inputs ...string) string {
 func (c *Cache) Dir() string { return c.dir }
 
 // Holds reports whether a path is in the cache, and so always has the same contents.
-func (c *Cache) Holds(path string) bool { return strings.HasPrefix(path, c.dir+string(filepath.Separator)) }
+func (c *Cache) Holds(path string) bool {
+	return strings.HasPrefix(path, c.dir+string(filepath.Separator))
+}
 
 // Lookup returns an entry's folder, and whether it exists.
 func (c *Cache) Lookup(kind, key string) (string, bool) {
