@@ -22,7 +22,7 @@ const (
 
 // startBootNetwork joins this namespace, a tap device and the site's DHCP server. That is a real
 // dnsmasq on a host of its own, which knows nothing of booting unless flags tell it.
-func startBootNetwork(t *testing.T, flags ...string) {
+func startBootNetwork(t testing.TB, flags ...string) {
 	raiseLoopback(t)
 	script := `read -r _ && ip address add ` + dhcpAddress + `/24 dev lan && ip link set lan up && exec dnsmasq "$@"`
 	dnsmasq := exec.CommandContext(t.Context(), "sh", append([]string{"-c", script, "sh",
@@ -63,7 +63,7 @@ func newTap(name string) *netlink.Tuntap {
 }
 
 // keepRunning starts a server, which must last as long as the test.
-func keepRunning(t *testing.T, cmd *exec.Cmd) {
+func keepRunning(t testing.TB, cmd *exec.Cmd) {
 	cmd.Stdout, cmd.Stderr = t.Output(), t.Output()
 	must(t, cmd.Start())
 	ended := make(chan struct{})

@@ -31,7 +31,7 @@ type fleet struct {
 	kubeconfig  []byte
 }
 
-func qemu(t *testing.T) vm.Host { return vm.HostIn(lockedTools(t, builder.VMTools)) }
+func qemu(t testing.TB) vm.Host { return vm.HostIn(lockedTools(t, builder.VMTools)) }
 
 // equipment changes the control plane's machine, and returns lines for the cluster file.
 type equipment func(*localcluster.Machine) string

@@ -70,7 +70,7 @@ func TestImage(t *testing.T) {
 }
 
 // partition copies a part of the raw image to a sparse file.
-func partition(t *testing.T, image built, extent disk.Extent) string {
+func partition(t testing.TB, image built, extent disk.Extent) string {
 	from, err := os.Open(image.path("raw"))
 	must(t, err)
 	defer from.Close()

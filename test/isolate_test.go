@@ -80,7 +80,7 @@ func splitFilter(filter string, separator byte) (parts []string) {
 }
 
 // raiseLoopback is the first step of an isolated test.
-func raiseLoopback(t *testing.T) {
+func raiseLoopback(t testing.TB) {
 	link, err := netlink.LinkByName("lo")
 	must(t, err)
 	must(t, netlink.LinkSetUp(link))

@@ -24,7 +24,7 @@ type labImage string
 func (i labImage) dir() string     { return filepath.Join(workDir+"-lab", string(i)) }
 func (i labImage) profile() string { return filepath.Join(i.dir(), "lab.yaml") }
 
-func (i labImage) write(t *testing.T, name, text string) {
+func (i labImage) write(t testing.TB, name, text string) {
 	must(t, os.MkdirAll(i.dir(), 0o755))
 	must(t, os.WriteFile(filepath.Join(i.dir(), name), []byte(text), 0o644))
 }
@@ -34,7 +34,7 @@ func (i labImage) build(t *testing.T, formats, settings string) {
 	i.buildOn(t, "flannel", formats, settings)
 }
 
-func (i labImage) describe(t *testing.T, base, settings string) {
+func (i labImage) describe(t testing.TB, base, settings string) {
 	i.write(t, "lab.yaml", "apiVersion: imgctl/v1\nkind: Profile\nname: lab\nextends: "+base+"\n"+settings)
 }
 

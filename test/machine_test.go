@@ -21,7 +21,7 @@ const bootLimit = 30 * time.Minute
 // machine is a VM whose disk lasts over several boots. It runs on the lock's QEMU.
 type machine struct {
 	*localcluster.Node
-	t        *testing.T
+	t        testing.TB
 	ctx      context.Context
 	host     vm.Host
 	config   vm.Config
@@ -34,7 +34,7 @@ type machine struct {
 	console strings.Builder
 }
 
-func newMachine(t *testing.T, image string) *machine {
+func newMachine(t testing.TB, image string) *machine {
 	m := &machine{t: t, host: qemu(t)}
 	m.config = vm.Config{Dir: t.TempDir(), Image: image, Offline: true, Hostname: "cp1", DebugShell: true}
 	m.startCluster(profileName)

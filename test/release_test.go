@@ -16,16 +16,9 @@ import (
 	"time"
 
 	"github.com/google/go-containerregistry/pkg/name"
-	v1 "github.com/google/go-containerregistry/pkg/v1"
-	"github.com/google/go-containerregistry/pkg/v1/empty"
-	"github.com/google/go-containerregistry/pkg/v1/layout"
-	"github.com/google/go-containerregistry/pkg/v1/mutate"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
-	"github.com/google/go-containerregistry/pkg/v1/tarball"
 
-	"github.com/imgctl/imgctl/internal/disk"
 	"github.com/imgctl/imgctl/internal/disk/disktest"
-	"github.com/imgctl/imgctl/internal/imagemeta"
 )
 
 const (
@@ -37,15 +30,12 @@ const (
 // upstream republishes the parts of an image from source, as the projects lay out theirs: files on a
 // web server, and images in the Distribution registry.
 type upstream struct {
-	t                     *testing.T
-	image                 built
-	root, files, registry string
+	baked
+	files, registry string
 }
 
 func newUpstream(t *testing.T, image built) upstream {
-	u := upstream{t: t, image: image, root: t.TempDir() + "/root", files: t.TempDir()}
-	fsckEROFS(t, "--extract="+u.root, "--no-preserve-owner", partition(t, image, disk.NewLayout(image.Image.SlotSize).A.Root))
-	u.sh("mkdir oci && tar xf ." + imagemeta.ContainersPath + " -C oci")
+	u := upstream{baked: openBaked(t, image), files: t.TempDir()}
 
 	placeholder := httptest.NewServer(nil)
 	u.registry = placeholder.Listener.Addr().String()
@@ -70,34 +60,19 @@ func (u upstream) sh(script string) string {
 // push serves a baked image under another name, with further layers.
 func (u upstream) push(ref, key string, more ...[]tar.Header) {
 	t := u.t
-	manifest, err := v1.NewHash(u.image.Image.Containers[key].Digest)
-	must(t, err)
-	baked, err := layout.Path(u.root + "/oci").Image(manifest)
-	must(t, err)
-	config, err := baked.ConfigFile()
-	must(t, err)
-	id, dir := config.RootFS.DiffIDs[0].Hex, t.TempDir()
-	fsckEROFS(t, "--extract="+dir+"/files", "--no-preserve-owner", "--preserve-perms", filepath.Join(u.root, imagemeta.LayersDir, "sha256", id[:2], id+".erofs"))
-	u.sh("tar c --sort=name --mtime=@0 --owner=0 --group=0 -C " + dir + "/files . | gzip -1n >" + dir + "/0")
+	config, files := u.unpack(key)
+	layers := make([]string, len(more))
 	for i, headers := range more {
-		writeLayer(t, fmt.Sprint(dir, "/", i+1), headers, dir+"/files/usr/bin/busybox")
-	}
-	config.RootFS.DiffIDs = nil
-	image, err := mutate.ConfigFile(empty.Image, config)
-	must(t, err)
-	for i := range len(more) + 1 {
-		layer, err := tarball.LayerFromFile(fmt.Sprint(dir, "/", i))
-		must(t, err)
-		image, err = mutate.AppendLayers(image, layer)
-		must(t, err)
+		layers[i] = fmt.Sprint(files, ".", i)
+		writeLayer(t, layers[i], headers, files+"/usr/bin/busybox")
 	}
 	tag, err := name.NewTag(u.registry + ref[strings.Index(ref, "/"):])
 	must(t, err)
-	must(t, remote.Write(tag, image))
+	must(t, remote.Write(tag, u.pack(config, files, layers...)))
 }
 
 // writeLayer makes each regular file that has a mode a copy of program, and the others empty.
-func writeLayer(t *testing.T, path string, headers []tar.Header, program string) {
+func writeLayer(t testing.TB, path string, headers []tar.Header, program string) {
 	contents, err := os.ReadFile(program)
 	must(t, err)
 	file, err := os.Create(path)
