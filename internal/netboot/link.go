@@ -2,17 +2,12 @@ package netboot
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"net"
 	"net/netip"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
-
-	"github.com/vishvananda/netlink"
-	"golang.org/x/sys/unix"
 
 	"github.com/imgctl/imgctl/internal/invalid"
 	"github.com/imgctl/imgctl/internal/nodeapi"
@@ -67,13 +62,6 @@ func newLink(i net.Interface) (link, error) {
 	return l, nil
 }
 
-// bind ties a new socket to the interface. An address alone would not: Linux takes packets for any
-// of its addresses from any interface.
-func (l link) bind(_, _ string, socket syscall.RawConn) error {
-	var err error
-	return errors.Join(socket.Control(func(fd uintptr) { err = unix.BindToDevice(int(fd), l.name) }), err)
-}
-
 // peer is what the network, rather than the request, says of a request's sender.
 type peer struct {
 	address netip.Addr
@@ -88,13 +76,7 @@ func (l link) peer(address netip.Addr) peer {
 	if p.routed = !slices.ContainsFunc(l.subnets, func(subnet netip.Prefix) bool { return subnet.Contains(address) }); p.routed {
 		return p
 	}
-	// An interrupted listing still has true entries. Without one, the peer is refused and asks again.
-	neighbours, _ := netlink.NeighList(l.index, unix.AF_INET)
-	for _, n := range neighbours {
-		if n.IP.Equal(address.AsSlice()) && n.State&(unix.NUD_INCOMPLETE|unix.NUD_FAILED) == 0 {
-			p.mac = n.HardwareAddr.String()
-		}
-	}
+	p.mac = l.neighbour(address)
 	return p
 }
 
