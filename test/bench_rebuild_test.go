@@ -1,0 +1,74 @@
+//go:build e2e
+
+package test
+
+import (
+	"cmp"
+	"crypto/rand"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/imgctl/imgctl/internal/disk/disktest"
+)
+
+func BenchmarkRebuildWithNothingChanged(b *testing.B) {
+	shippedImage(b)
+	for b.Loop() {
+		must(b, command(b, "build", "--profile", profileName, "-o", workDir).Run())
+	}
+}
+
+// cacheWithout returns the setting for a cache that has all of the usual one's entries, but for some kinds.
+func cacheWithout(b *testing.B, kinds ...string) string {
+	home, err := os.UserCacheDir()
+	must(b, err)
+	usual := cmp.Or(os.Getenv("IMGCTL_CACHE"), filepath.Join(home, "imgctl"))
+	dir, err := os.MkdirTemp(filepath.Dir(usual), "imgctl-bench") //nolint:usetesting // Hard links need it on the cache's filesystem.
+	must(b, err)
+	b.Cleanup(func() { _ = os.RemoveAll(dir) })
+	disktest.Run(b, "cp", "--archive", "--link", usual+"/.", dir)
+	for _, kind := range kinds {
+		found, _ := filepath.Glob(filepath.Join(dir, kind+"*"))
+		if len(found) != 1 {
+			b.Fatalf("the cache's folders for %s are %q", kind, found)
+		}
+		must(b, os.RemoveAll(found[0]))
+	}
+	return "IMGCTL_CACHE=" + dir
+}
+
+func BenchmarkAgainstMkosi(b *testing.B) {
+	const changed labImage = "bench"
+	const addedPackage = "strace"
+	baseline := newMkosi(b, shippedImage(b))
+	compare := func(b *testing.B, theirs cost, profile string, env ...string) {
+		build := command(b, "build", "--profile", profile, "--format", "raw", "-o", b.TempDir())
+		build.Env = append(os.Environ(), env...)
+		ours := measure(b, build)
+		reportAgainst(b, "build", ours.wall, theirs.wall)
+		b.ReportMetric(ours.peakMiB, "peak-MiB")
+	}
+
+	// Both have the packages downloaded, the programs compiled and the layers compressed.
+	whole := baseline.build(b)
+	b.Run("first image", func(b *testing.B) {
+		compare(b, whole, profileName, cacheWithout(b, "roots", "initrds", "depmod", "diffids", "grub"))
+	})
+	b.Run("further image", func(b *testing.B) { compare(b, whole, profileName) })
+
+	baseline.build(b, "--incremental=yes")
+	b.Run("file", func(b *testing.B) {
+		changed.write(b, "motd", rand.Text())
+		changed.describe(b, profileName, "files: {source: motd, path: /etc/motd}\n")
+		imgctl(b, "lock", "--profile", changed.profile())
+		baseline.addFile(b, "etc/motd")
+		compare(b, baseline.build(b, "--incremental=yes"), changed.profile())
+	})
+	b.Run("package", func(b *testing.B) {
+		changed.describe(b, profileName, "packages: "+addedPackage+"\n")
+		imgctl(b, "lock", "--profile", changed.profile())
+		// A package that is given in any other way costs mkosi its incremental cache.
+		compare(b, baseline.build(b, "--incremental=yes", "--volatile-package="+addedPackage), changed.profile())
+	})
+}
