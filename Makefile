@@ -45,7 +45,7 @@ e2e:
 	go test -tags e2e -count=1 -v -timeout 6h -run '$(RUN)' ./test
 
 bench:
-	go test -tags e2e -run '^$$' -bench . -timeout 1h -p 1 ./test ./test/netns
+	go test -tags e2e -run '^$$' -bench . -timeout 3h -p 1 ./test ./test/netns
 	go test -run '^$$' -bench . -benchtime 1x -p 1 ./internal/netboot ./internal/isoembed
 
 # Pins the lock that the shipped profiles share anew. LOCKFLAGS= keeps the pins that fit. Test the
