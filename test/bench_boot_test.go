@@ -3,8 +3,6 @@
 package test
 
 import (
-	"compress/gzip"
-	"encoding/base64"
 	"fmt"
 	"os"
 	"path"
@@ -66,14 +64,9 @@ func plainArchive(b *testing.B, image built) string {
 	return archive
 }
 
+// put writes whole lines.
 func (m *machine) put(path, text string) {
-	var packed strings.Builder
-	encoder := base64.NewEncoder(base64.StdEncoding, &packed)
-	packer := gzip.NewWriter(encoder)
-	_, _ = packer.Write([]byte(text))
-	must(m.t, packer.Close())
-	must(m.t, encoder.Close())
-	m.shell("echo " + packed.String() + " | base64 -d | gunzip >" + path)
+	m.shell("cat >" + path + " <<'END_OF_FILE'\n" + text + "END_OF_FILE")
 }
 
 func (m *machine) setUpByScript(image built) {

@@ -73,7 +73,7 @@ func BenchmarkFirstBuildFromSource(b *testing.B) {
 	build := command(b, "build", "--profile", profileName, "-o", b.TempDir())
 	build.Env = append(os.Environ(), "IMGCTL_CACHE="+b.TempDir(), "GOCACHE="+b.TempDir())
 	ours := measure(b, build)
-	reportAgainst(b, "cpu", ours.cpu, plainBuilds(b, shippedLock(b)))
+	reportAgainst(b, "cpu", ours.cpu, plainBuilds(b, shippedLock(b, profileName)))
 	b.ReportMetric(ours.wall.Seconds(), "wall-s")
 	b.ReportMetric(ours.peakMiB, "peak-MiB")
 }

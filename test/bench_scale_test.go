@@ -48,7 +48,7 @@ func BenchmarkTenTimesTheImages(b *testing.B) {
 			}
 			must(b, images.AppendImage(image, layout.WithAnnotations(map[string]string{"io.containerd.image.name": fmt.Sprintf("registry.test/app%d:1", i)})))
 		}
-		crowded.describe(b, profileName, "slotSize: 4GiB\nimages: "+dir+"\n")
+		crowded.describe(b, profileName, "images: "+dir+"\n")
 		imgctl(b, "lock", "--profile", crowded.profile())
 		build := command(b, "build", "--profile", crowded.profile(), "-o", b.TempDir())
 		build.Env = append(os.Environ(), cache)

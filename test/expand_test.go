@@ -20,7 +20,6 @@ import (
 	"github.com/imgctl/imgctl/internal/kubeobjects"
 	"github.com/imgctl/imgctl/internal/render"
 	"github.com/imgctl/imgctl/manifests"
-	"github.com/imgctl/imgctl/profiles"
 )
 
 // upstreamVariable names a folder with the real calico.yaml, canal.yaml and kube-router.yaml.
@@ -39,10 +38,7 @@ type expander struct {
 
 // moduleDir returns the source of a component that a shipped profile pins.
 func moduleDir(t *testing.T, profileName, component string) string {
-	profile, err := profiles.Load(profileName)
-	must(t, err)
-	lock, err := profile.ReadLock()
-	must(t, err)
+	lock := shippedLock(t, profileName)
 	download := exec.CommandContext(t.Context(), "go", "mod", "download", "-json", lock.Components[component].Module+"@"+lock.Components[component].Version)
 	download.Dir = t.TempDir()
 	text, err := download.Output()

@@ -99,6 +99,14 @@ func shippedImage(t testing.TB) built {
 	return readBuilt(t, workDir)
 }
 
+func shippedLock(t testing.TB, name string) *profiles.Lock {
+	profile, err := profiles.Load(name)
+	must(t, err)
+	lock, err := profile.ReadLock()
+	must(t, err)
+	return lock
+}
+
 // lockedTools returns the folder of a set of the shipped lock's programs.
 func lockedTools(t testing.TB, set builder.ToolSet) string {
 	profile, err := profiles.Load(profileName)

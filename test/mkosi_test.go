@@ -16,7 +16,6 @@ import (
 	"github.com/imgctl/imgctl/images"
 	"github.com/imgctl/imgctl/internal/disk/disktest"
 	"github.com/imgctl/imgctl/internal/imagemeta"
-	"github.com/imgctl/imgctl/profiles"
 )
 
 // mkosi is Debian 13's, in a root of its own, with a project that has the content of an image of ours.
@@ -33,14 +32,6 @@ func recipe[T any](t testing.TB, name string) (fields T) {
 	return fields
 }
 
-func shippedLock(t testing.TB) *profiles.Lock {
-	profile, err := profiles.Load(profileName)
-	must(t, err)
-	lock, err := profile.ReadLock()
-	must(t, err)
-	return lock
-}
-
 // newMkosi returns once mkosi's downloads are cached.
 func newMkosi(b *testing.B, image built) mkosi {
 	for _, program := range []string{"mmdebstrap", "bwrap"} {
@@ -49,7 +40,7 @@ func newMkosi(b *testing.B, image built) mkosi {
 		}
 	}
 	m := mkosi{root: workDir + "-mkosi", project: b.TempDir()}
-	lock := shippedLock(b)
+	lock := shippedLock(b, profileName)
 	mirror, _, _ := strings.Cut(cmp.Or(os.Getenv("IMGCTL_MIRROR"), disktest.Run(b, "apt-get", "indextargets", "--format", "$(REPO_URI)", "Label: Debian")), "\n")
 	source := "deb [check-valid-until=no signed-by=/usr/share/keyrings/debian-archive-keyring.gpg] " + mirror + " " + lock.Debian.Suite + " main"
 	if _, err := os.Stat(m.root); err != nil {

@@ -18,7 +18,6 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/imgctl/imgctl/manifests"
-	"github.com/imgctl/imgctl/profiles"
 )
 
 const (
@@ -233,10 +232,7 @@ func TestRenderTheUsersSettings(t *testing.T) {
 }
 
 func TestRenderUsesOnlyWhatThePinnedProgramsHave(t *testing.T) {
-	profile, err := profiles.Load(profileName)
-	must(t, err)
-	lock, err := profile.ReadLock()
-	must(t, err)
+	lock := shippedLock(t, profileName)
 	programs := lock.Catalog.Programs
 	wantFlag := func(program, flag, value string) {
 		if programs[program].Flags[flag] == "" {
