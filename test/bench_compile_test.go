@@ -28,7 +28,7 @@ type component struct {
 func (c component) mains() (packages []string) {
 	switch c.Main {
 	case "kubernetes":
-		for _, name := range []string{"kube-apiserver", "kube-controller-manager", "kube-proxy", "kube-scheduler", "kubeadm", "kubectl", "kubelet"} {
+		for _, name := range []string{"kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubeadm", "kubectl", "kubelet"} {
 			packages = append(packages, path.Join(c.Module, "cmd", name))
 		}
 	case "":
@@ -44,8 +44,10 @@ func (c component) mains() (packages []string) {
 // plainBuilds runs `go build` for each program in turn, with one build cache that starts empty.
 func plainBuilds(b *testing.B, lock *profiles.Lock) (cpu time.Duration) {
 	type sources struct{ Components map[string]component }
-	components := recipe[sources](b, "components.yaml").Components
-	maps.Copy(components, recipe[sources](b, "parts/cilium.yaml").Components)
+	components := map[string]component{}
+	for _, name := range []string{"components.yaml", "parts/cilium.yaml", "parts/metrics-server.yaml"} {
+		maps.Copy(components, recipe[sources](b, name).Components)
+	}
 	env := append(os.Environ(), "GOCACHE="+b.TempDir(), "GOTOOLCHAIN="+lock.Go.Version, "GOFLAGS=-mod=readonly", "CGO_ENABLED=0", "GOGC=100")
 	for name, c := range components {
 		// Ignition needs the lock's C libraries. Leaving it out favours the baseline.

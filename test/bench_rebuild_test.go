@@ -68,7 +68,9 @@ func BenchmarkAgainstMkosi(b *testing.B) {
 	b.Run("package", func(b *testing.B) {
 		changed.describe(b, profileName, "packages: "+addedPackage+"\n")
 		imgctl(b, "lock", "--profile", changed.profile())
+		// In the usual cache, the next run would find this image's parts.
+		scratch := cacheWithout(b)
 		// A package that is given in any other way costs mkosi its incremental cache.
-		compare(b, baseline.build(b, "--incremental=yes", "--volatile-package="+addedPackage), changed.profile())
+		compare(b, baseline.build(b, "--incremental=yes", "--volatile-package="+addedPackage), changed.profile(), scratch)
 	})
 }
