@@ -28,10 +28,11 @@ linters:
           deny: [{pkg: github.com/imgctl/imgctl, desc: see the layout in docs/architecture.md}]
         leaves:
           list-mode: lax
-          files: ["${base-path}/internal/{backup,nodeconfig,nodeapi,pki,disk,ignition,imagemeta,installer,invalid,kubeconfig,kubeobjects,progress,yamlfile}/**"]
+          files: ["${base-path}/internal/{backup,chartfolder,nodeconfig,nodeapi,pki,disk,ignition,imagemeta,installer,invalid,kubeconfig,kubeobjects,progress,yamlfile}/**"]
           deny: [{pkg: github.com/imgctl/imgctl, desc: see the layout in docs/architecture.md}]
           allow:
             - github.com/imgctl/imgctl/internal/backup
+            - github.com/imgctl/imgctl/internal/chartfolder
             - github.com/imgctl/imgctl/internal/nodeconfig
             - github.com/imgctl/imgctl/internal/nodeapi
             - github.com/imgctl/imgctl/internal/pki
@@ -51,6 +52,7 @@ linters:
           allow:
             - github.com/imgctl/imgctl/profiles
             - github.com/imgctl/imgctl/internal/backup
+            - github.com/imgctl/imgctl/internal/chartfolder
             - github.com/imgctl/imgctl/internal/nodeconfig
             - github.com/imgctl/imgctl/internal/nodeapi
             - github.com/imgctl/imgctl/internal/pki
@@ -73,6 +75,7 @@ linters:
             - github.com/imgctl/imgctl/internal/sbomtest
             - github.com/imgctl/imgctl/profiles
             - github.com/imgctl/imgctl/internal/backup
+            - github.com/imgctl/imgctl/internal/chartfolder
             - github.com/imgctl/imgctl/internal/nodeconfig
             - github.com/imgctl/imgctl/internal/nodeapi
             - github.com/imgctl/imgctl/internal/pki
@@ -93,6 +96,7 @@ linters:
             - github.com/imgctl/imgctl/cluster
             - github.com/imgctl/imgctl/profiles
             - github.com/imgctl/imgctl/internal/backup
+            - github.com/imgctl/imgctl/internal/chartfolder
             - github.com/imgctl/imgctl/internal/nodeconfig
             - github.com/imgctl/imgctl/internal/nodeapi
             - github.com/imgctl/imgctl/internal/pki
@@ -112,6 +116,7 @@ linters:
           allow:
             - github.com/imgctl/imgctl/manifests
             - github.com/imgctl/imgctl/internal/backup
+            - github.com/imgctl/imgctl/internal/chartfolder
             - github.com/imgctl/imgctl/internal/nodeconfig
             - github.com/imgctl/imgctl/internal/nodeapi
             - github.com/imgctl/imgctl/internal/pki
@@ -133,6 +138,7 @@ linters:
             - github.com/imgctl/imgctl/manifests
             - github.com/imgctl/imgctl/internal/cloudtest
             - github.com/imgctl/imgctl/internal/backup
+            - github.com/imgctl/imgctl/internal/chartfolder
             - github.com/imgctl/imgctl/internal/nodeconfig
             - github.com/imgctl/imgctl/internal/nodeapi
             - github.com/imgctl/imgctl/internal/pki

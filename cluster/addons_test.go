@@ -30,6 +30,7 @@ func TestControlPlanesCarryManifestsAChartAndPasswords(t *testing.T) {
 		"apps/b c.yml": "\ufeff" + strings.ReplaceAll(aNamespace, "\n", "\r\n"), "apps/a.json": `{"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": "b"}}`,
 		"apps/README.md": "not an object", "secrets/token.yaml": aNamespace, "secrets/bgp": "pass word\r\n",
 		"net/Chart.yaml": "name: net\n", "net/templates/a.yaml": "{{ .Values }}", "net/.git/config": "x",
+		"net/.helmignore": "prod-*.yaml\n", "net/prod-values.yaml": "password: x",
 	} {
 		if err := os.MkdirAll(filepath.Dir(filepath.Join(dir, name)), 0o700); err != nil {
 			t.Fatal(err)
@@ -72,4 +73,27 @@ bgp: {localASN: 1, peers: [{address: 192.0.2.1, asn: 2, passwordFile: secrets/bg
 	if wantInvalid(t, err, "passwordFile: the file must hold one line", "addons.manifests[0]"); strings.Contains(err.Error(), "S3CRET") {
 		t.Errorf("a secret in %v", err)
 	}
+}
+
+func TestABrokenSecretManifestAmongGoodOnesIsReported(t *testing.T) {
+	dir := t.TempDir()
+	if err := os.MkdirAll(filepath.Join(dir, "secrets/apps"), 0o700); err != nil {
+		t.Fatal(err)
+	}
+	for name, text := range map[string]string{"a.yaml": aNamespace, "b.yaml": "no object", "c.yaml": aNamespace} {
+		write(t, filepath.Join(dir, "secrets/apps", name), text)
+	}
+	c := loaded(t, write(t, filepath.Join(dir, FileName), head+"addons: {manifests: [secrets/apps]}\n"))
+	m, _ := c.find(anyControlPlane)
+	_, err := c.nodeSecrets(m, c.fromDisk())
+	wantInvalid(t, err, "addons.manifests[0]", "b.yaml")
+}
+
+func TestMetricsServerNeedsServingCertificatesInEverySpelling(t *testing.T) {
+	const with = "addons: {metricsServer: true}\n"
+	wantOneFault(t, map[string]string{
+		with + kubeletConfig("serverTLSBootstrap: false"):                                       "config.serverTLSBootstrap: metrics-server verifies",
+		with + argsOf("kubelet", "rotate-server-certificates: false"):                           "args.rotate-server-certificates: metrics-server verifies",
+		with + "components: {kubelet: {featureGates: {RotateKubeletServerCertificate: false}}}": "RotateKubeletServerCertificate: metrics-server verifies",
+	})
 }

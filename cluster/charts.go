@@ -5,12 +5,11 @@ import (
 	"bytes"
 	"compress/gzip"
 	"errors"
-	"io/fs"
 	"os"
 	"path"
 	"path/filepath"
-	"strings"
 
+	"github.com/imgctl/imgctl/internal/chartfolder"
 	"github.com/imgctl/imgctl/internal/nodeconfig"
 )
 
@@ -34,21 +33,15 @@ func readChart(source string) ([]byte, error) {
 		}
 		return data, err
 	}
-	folder := os.DirFS(source)
-	if _, err := fs.Stat(folder, "Chart.yaml"); err != nil {
+	if _, err := os.Stat(filepath.Join(source, "Chart.yaml")); err != nil {
 		return nil, errNoChart
 	}
 	var packed bytes.Buffer
 	compressed := gzip.NewWriter(&packed)
 	archive := tar.NewWriter(compressed)
-	err := fs.WalkDir(folder, ".", func(name string, entry fs.DirEntry, err error) error {
-		switch hidden := err == nil && name != "." && strings.HasPrefix(entry.Name(), "."); {
-		case hidden && entry.IsDir():
-			return fs.SkipDir
-		case err != nil || hidden || entry.IsDir():
-			return err
-		case packed.Len() > maxCarried:
-			return fs.SkipAll
+	err := chartfolder.Walk(source, []string{".*"}, func(name string) error {
+		if packed.Len() > maxCarried {
+			return nil
 		}
 		data, err := readCarried(filepath.Join(source, name))
 		if err == nil {

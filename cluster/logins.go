@@ -1,6 +1,7 @@
 package cluster
 
 import (
+	"cmp"
 	"errors"
 	"strings"
 	"unicode"
@@ -90,15 +91,18 @@ func (c *Cluster) nodeSecrets(m machine, read secretReader) (nodeconfig.Secrets,
 	for name, logins := range m.registryLogins() {
 		registries[name] = get(logins[0])
 	}
-	for path, file := range c.files {
-		switch {
+	for _, path := range sortedKeys(c.files) {
+		switch file := c.files[path]; {
 		case m.role != nodeconfig.ControlPlane:
 		case file.secret:
-			if files[path], problems[file.field] = read.file(file); problems[file.field] != nil {
-				problems[file.field] = errors.New(unreadable(file.source, problems[file.field]))
+			var err error
+			if files[path], err = read.file(file); err != nil {
+				err = errors.New(unreadable(file.source, err))
 			} else {
-				problems[file.field] = file.check(files[path])
+				err = file.check(files[path])
 			}
+			// A folder's files share a field.
+			problems[file.field] = cmp.Or(problems[file.field], err)
 		default:
 			files[path] = file.data
 		}

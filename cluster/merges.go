@@ -1,11 +1,9 @@
 package cluster
 
 import (
-	"encoding/json"
 	"errors"
 	"io/fs"
 	"path/filepath"
-	"strconv"
 	"strings"
 
 	"github.com/imgctl/imgctl/cluster/internal/provision"
@@ -67,11 +65,11 @@ func (l loader) checkButane(m machine, config nodeconfig.Config) {
 		return
 	}
 	kubelet := config.Components.Kubelet
-	failSwapOn, err := strconv.ParseBool(valueOr(kubeletSetting(kubelet, "fail-swap-on", "failSwapOn"), "true"))
+	failSwapOn, set := kubelet.Switch("fail-swap-on", "failSwapOn")
 	found, err := provision.NewImage(*l.catalog(), l.Profile.Files).Check(m.butane(), provision.Node{
 		Written:    l.written(config),
-		AllowsSwap: err == nil && !failSwapOn,
-		ResolvConf: kubeletSetting(kubelet, "resolv-conf", "resolvConf"),
+		AllowsSwap: set && !failSwapOn,
+		ResolvConf: kubelet.Setting("resolv-conf", "resolvConf"),
 	})
 	l.include(found)
 	if err != nil {
@@ -90,25 +88,9 @@ func (l loader) written(config nodeconfig.Config) []string {
 	if config.ControlPlane.VIPHolder.Provider != "" {
 		paths = append(paths, "/etc/kubernetes/manifests/vip.yaml")
 	}
-	cgroup := valueOr(kubeletSetting(config.Components.Kubelet, "kube-reserved-cgroup", "kubeReservedCgroup"), "")
+	cgroup := valueOr(config.Components.Kubelet.Setting("kube-reserved-cgroup", "kubeReservedCgroup"), "")
 	if slice := strings.TrimSuffix(strings.Trim(cgroup, "/"), ".slice"); slice != "" && slice != "system" {
 		paths = append(paths, "/etc/systemd/system/"+slice+".slice")
 	}
 	return paths
-}
-
-// kubeletSetting returns the text of a flag or else of the config field that it overrides, or nil.
-func kubeletSetting(kubelet nodeconfig.Kubelet, flag, field string) *string {
-	if values := kubelet.Args[flag]; len(values) > 0 {
-		return &values[len(values)-1]
-	}
-	raw, ok := kubelet.Config[field]
-	if !ok {
-		return nil
-	}
-	var text string
-	if json.Unmarshal(raw, &text) != nil {
-		text = string(raw)
-	}
-	return &text
 }

@@ -58,7 +58,7 @@ func (l loader) staticAddress(m machine) (first netip.Addr) {
 		if !family.IsValid() {
 			continue
 		}
-		name, found := "IPv6", candidates(config, family.Addr().Is4())
+		name, found := "IPv6", config.AddressCandidates(family.Addr().Is4())
 		if family.Addr().Is4() {
 			name = "IPv4"
 		}
@@ -72,29 +72,6 @@ func (l loader) staticAddress(m machine) (first netip.Addr) {
 		}
 	}
 	return first
-}
-
-// candidates chooses as a node does: by nodeCIDRs or, without any of the family, by the default route.
-func candidates(config nodeconfig.Config, ipv4 bool) (found []netip.Addr) {
-	inFamily := func(addr netip.Addr) bool { return addr.IsValid() && addr.Is4() == ipv4 }
-	ranges := slices.DeleteFunc(slices.Clone(config.Network.NodeCIDRs), func(p netip.Prefix) bool { return !inFamily(p.Addr()) })
-	links := config.Interfaces
-	if len(ranges) == 0 {
-		routed := slices.IndexFunc(links, func(link nodeconfig.Interface) bool { return slices.ContainsFunc(link.Gateways, inFamily) })
-		if routed >= 0 {
-			links = links[routed : routed+1]
-		} else if slices.ContainsFunc(links, func(link nodeconfig.Interface) bool { return link.DHCP }) {
-			return nil
-		}
-	}
-	for _, link := range links {
-		for _, prefix := range link.Addresses {
-			if addr := prefix.Addr(); inFamily(addr) && (len(ranges) == 0 || contains(ranges, addr)) && !slices.Contains(found, addr) {
-				found = append(found, addr)
-			}
-		}
-	}
-	return found
 }
 
 func (l loader) checkAmongPeers(m machine, addr netip.Addr) {

@@ -26,17 +26,25 @@ func (l loader) checkScopes() {
 			l.doc.Faultf(l.blame(m, fault.Field), "%s", fault.Problem)
 		}
 		l.checkPrograms(m, config)
-		const serving = "serverTLSBootstrap"
-		if string(config.Components.Kubelet.Config[serving]) == "false" && string(l.top.kubelet.Config[serving]) != "false" && m.role == nodeconfig.Worker {
-			l.doc.Warnf(l.blame(m, "components.kubelet.config."+serving), "the API server verifies kubelets, so logs and exec would fail here; set it for the whole cluster")
-		}
-		if string(config.Components.Kubelet.Config[serving]) == "false" && config.Addons.MetricsServer {
-			l.doc.Faultf(l.blame(m, "components.kubelet.config."+serving), "metrics-server verifies kubelets, and would refuse this one's certificate; remove it, or addons.metricsServer")
-		}
+		l.checkServingCertificate(m, config)
 		l.checkOnLink(m, config)
 		l.checkProxyLogin(m)
 		l.checkRegistryLogins(m)
 		l.checkButane(m, config)
+	}
+}
+
+func (l loader) checkServingCertificate(m machine, config nodeconfig.Config) {
+	setting := config.Components.Kubelet.SelfSignedBy()
+	if setting == "" {
+		return
+	}
+	field := l.blame(m, "components.kubelet."+setting)
+	if l.top.kubelet.SelfSignedBy() == "" && m.role == nodeconfig.Worker {
+		l.doc.Warnf(field, "the API server verifies kubelets, so logs and exec would fail here; set it for the whole cluster")
+	}
+	if config.Addons.MetricsServer {
+		l.doc.Faultf(field, "metrics-server verifies kubelets, and would refuse this one's certificate; remove it, or addons.metricsServer")
 	}
 }
 

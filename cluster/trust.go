@@ -29,6 +29,9 @@ func (l loader) trustedCAs(refs []string) (out []string) {
 		if _, cannotOpen := errors.AsType[*fs.PathError](err); cannotOpen {
 			l.doc.Faultf(field, "%s", unreadable(ref, err))
 			continue
+		} else if err != nil {
+			l.doc.Faultf(field, "%v; if the certificate is binary, convert it with `openssl x509 -inform der -in FILE`", err)
+			continue
 		}
 		certificates, err := parseCertificates(text)
 		if err != nil {

@@ -65,7 +65,7 @@ func auditFiles(n Node) ([]File, error) {
 }
 
 // auditLogMount keeps the log on the node. Only /var is sure to be writable there, so a log
-// anywhere else in the pod lands in the usual folder.
+// in another folder of the pod lands in the usual one. / and /dev cannot be mounted over.
 func auditLogMount(logPath string) []hostMount {
 	dir := path.Dir(logPath)
 	if !path.IsAbs(dir) || dir == "/" || dir == "/dev" {

@@ -59,7 +59,7 @@ func apiServerFlags(config nodeconfig.Config) flags {
 		"service-account-extend-token-expiration": {"false"},
 	})
 	// Otherwise kubelets sign their own certificates, and logs and exec would fail.
-	if asksForServingCertificate(config.Components.Kubelet) {
+	if config.Components.Kubelet.SelfSignedBy() == "" {
 		defaults["kubelet-certificate-authority"] = []string{"/etc/kubernetes/pki/ca.crt"}
 	}
 	merged := defaults.with(config.Components.APIServer.Flags)

@@ -43,10 +43,10 @@ func kubeletFiles(n Node) ([]File, error) {
 		return nil, err
 	}
 	// The kubelet exits if these two defaults contradict the user's settings.
-	if serial, _ := kubeletSwitch(user, "serialize-image-pulls", "serializeImagePulls"); serial {
+	if serial, _ := user.Switch("serialize-image-pulls", "serializeImagePulls"); serial {
 		shared["maxParallelImagePulls"] = json.RawMessage("1")
 	}
-	if !asksForServingCertificate(user) || NodeAsksForServingCertificate(n.Config) {
+	if user.SelfSignedBy() != "" || NodeAsksForServingCertificate(n.Config) {
 		shared["serverTLSBootstrap"] = json.RawMessage("false")
 	}
 	var cloud struct {
@@ -65,32 +65,14 @@ func kubeletFiles(n Node) ([]File, error) {
 	return append(files, enforced.units()...), err
 }
 
-// kubeletSwitch returns a boolean that the user set by flag or, failing that, by field.
-func kubeletSwitch(user nodeconfig.Kubelet, flag, field string) (on, set bool) {
-	text := string(user.Config[field])
-	if value := flags(user.Args).value(flag); value != "" {
-		text = value
-	}
-	on, err := strconv.ParseBool(text)
-	return on, err == nil
-}
-
-func asksForServingCertificate(user nodeconfig.Kubelet) bool {
-	if on, set := kubeletSwitch(user, "rotate-server-certificates", "serverTLSBootstrap"); set {
-		return on
-	}
-	on, set := user.FeatureGates["RotateKubeletServerCertificate"]
-	return on || !set
-}
-
 // NodeAsksForServingCertificate reports whether firstbootd asks in the kubelet's place. The kubelet would
 // also ask for the names and addresses that a cloud's controller adds, which no node can prove to be its own.
 func NodeAsksForServingCertificate(config nodeconfig.Config) bool {
 	user := config.Components.Kubelet
-	_, chosen := kubeletSwitch(user, "rotate-server-certificates", "serverTLSBootstrap")
+	_, chosen := user.Switch("rotate-server-certificates", "serverTLSBootstrap")
 	reloads, set := user.FeatureGates["ReloadKubeletServerCertificateFile"]
 	ownFile := user.Config["tlsCertFile"] != nil || user.Args["tls-cert-file"] != nil
-	return config.CloudProvider == nodeconfig.CloudExternal && asksForServingCertificate(user) && !chosen && !ownFile && (reloads || !set)
+	return config.CloudProvider == nodeconfig.CloudExternal && user.SelfSignedBy() == "" && !chosen && !ownFile && (reloads || !set)
 }
 
 // kubeletArgs returns the flags that kubeadm writes to the kubelet's environment file.

@@ -82,7 +82,7 @@ type Calico struct {
 // Canal holds Canal's settings.
 type Canal struct {
 	Backend string `json:"backend,omitempty"`
-	// MTU is that of pods. Zero has Calico work it out.
+	// MTU is that of pods. Zero means the link's, less VXLAN's header.
 	MTU int `json:"mtu,omitempty"`
 }
 

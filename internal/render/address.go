@@ -62,25 +62,7 @@ func linkOf(addr netip.Addr, r Request) manifests.Link {
 func StaticAddresses(config nodeconfig.Config) []netip.Addr {
 	var found []netip.Addr
 	for _, services := range config.Network.ServiceCIDRs {
-		otherFamily := func(p netip.Prefix) bool { return p.Addr().Is4() != services.Addr().Is4() }
-		ranges := slices.DeleteFunc(slices.Clone(config.Network.NodeCIDRs), otherFamily)
-		var all, routed []netip.Addr
-		for _, link := range config.Interfaces {
-			for _, own := range slices.DeleteFunc(slices.Clone(link.Addresses), otherFamily) {
-				if len(ranges) > 0 && !slices.ContainsFunc(ranges, func(p netip.Prefix) bool { return p.Contains(own.Addr()) }) {
-					continue
-				}
-				all = append(all, own.Addr())
-				if slices.ContainsFunc(link.Gateways, func(a netip.Addr) bool { return a.Is4() == own.Addr().Is4() }) {
-					routed = append(routed, own.Addr())
-				}
-			}
-		}
-		// Without ranges, a node takes the link of its default route.
-		if len(ranges) == 0 && len(routed) > 0 {
-			all = routed
-		}
-		found = append(found, all...)
+		found = append(found, config.AddressCandidates(services.Addr().Is4())...)
 	}
 	return found
 }

@@ -30,11 +30,12 @@ var (
 	secretSign = regexp.MustCompile(`(?i)PRIVATE KEY|(token|passw(or)?d|secret|key-?data|api-?key)["']?\s*[:=]|://[^/\s]*@`)
 )
 
-// holdsNoSecret reports whether a file is an add-on's manifest, and has no object of that kind.
-func holdsNoSecret(path string, data []byte) bool {
+func isPublic(path string, data []byte) bool {
+	if !strings.HasPrefix(path, nodeconfig.CarriedAddonsDir) {
+		return publicPEM.Match(data) || publicKind.Match(data)
+	}
 	objects, err := kubeobjects.Parse(data)
-	return strings.HasPrefix(path, nodeconfig.CarriedAddonsDir) && err == nil &&
-		!slices.ContainsFunc(objects, func(o kubeobjects.Object) bool { return o.Kind == "Secret" })
+	return err == nil && !slices.ContainsFunc(objects, func(o kubeobjects.Object) bool { return o.Kind == "Secret" })
 }
 
 // redactFiles hides each carried file that is not known to be public. A bare token or a binary
@@ -42,7 +43,7 @@ func holdsNoSecret(path string, data []byte) bool {
 func redactFiles(secrets nodeconfig.Secrets) nodeconfig.Secrets {
 	secrets.Files = maps.Clone(secrets.Files)
 	for path, data := range secrets.Files {
-		if public := publicPEM.Match(data) || publicKind.Match(data) || holdsNoSecret(path, data); !public || secretSign.Match(data) {
+		if !isPublic(path, data) || secretSign.Match(data) {
 			secrets.Files[path] = []byte(redacted + "\n")
 		}
 	}

@@ -135,8 +135,30 @@ func TestAListedNodesAddressIsTheOneThatItWouldPick(t *testing.T) {
 	if got := fmt.Sprint(StaticAddresses(config)); got != "[203.0.113.21]" {
 		t.Errorf("by the default route: %s", got)
 	}
+	other := config
+	other.Interfaces = []nodeconfig.Interface{{DHCP: true}, config.Interfaces[0]}
+	if got := StaticAddresses(other); len(got) > 0 {
+		t.Errorf("with the default route from DHCP: %s", got)
+	}
+	other.Interfaces = []nodeconfig.Interface{config.Interfaces[1], {Addresses: ranges("192.0.2.21/24"), Gateways: []netip.Addr{netip.MustParseAddr("192.0.2.1")}}}
+	if got := fmt.Sprint(StaticAddresses(other)); got != "[203.0.113.21]" {
+		t.Errorf("with two default routes: %s", got)
+	}
 	config.Network.NodeCIDRs = ranges("192.0.2.0/24")
 	if got := fmt.Sprint(StaticAddresses(config)); got != "[192.0.2.21]" {
 		t.Errorf("by network.nodeCIDRs: %s", got)
+	}
+}
+
+func TestASecretBesideAPolicyIsHidden(t *testing.T) {
+	const (
+		path   = nodeconfig.CarriedAddonsDir + "/manifests/001-a.yaml"
+		policy = "apiVersion: kyverno.io/v1\nkind: Policy\nmetadata: {name: a}\n"
+		secret = "---\napiVersion: v1\nkind: Secret\nmetadata: {name: a}\ndata: {tls.key: LS0t}\n"
+	)
+	for content, want := range map[string]string{policy: policy, policy + secret: "REDACTED\n"} {
+		if got := string(redactFiles(nodeconfig.Secrets{Files: map[string][]byte{path: []byte(content)}}).Files[path]); got != want {
+			t.Errorf("%q became %q", content, got)
+		}
 	}
 }
