@@ -29,7 +29,6 @@ func (a *assembly) makeBootFiles(ctx context.Context, _ *progress.Step) error {
 		return err
 	}
 	a.disk.Kernel, a.disk.KernelRelease, a.disk.Initrd = a.root.Kernel, a.root.KernelRelease, a.initrd.Data
-	a.disk.KernelArgs = slices.Concat(a.book.Root.KernelArgs, a.profile.Kernel.Args)
 	var errs [4]error
 	a.disk.Stub, errs[0] = boot.ReadFile(bootLoaderDir + "linux" + a.book.Arch.EFI + ".efi.stub")
 	a.disk.Loader, errs[1] = boot.ReadFile(bootLoaderDir + "systemd-boot" + a.book.Arch.EFI + ".efi")

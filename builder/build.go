@@ -72,6 +72,10 @@ func (b *Builder) build(ctx context.Context, request Request) (none imagemeta.Ma
 	if run.book, run.lock, err = lockedRecipes(request.Profile); err != nil {
 		return none, err
 	}
+	run.disk.KernelArgs = slices.Concat(run.book.Root.KernelArgs, run.profile.Kernel.Args)
+	if err := run.disk.CheckKernelArgs(); err != nil {
+		return none, err
+	}
 	if err := locking.CheckUpstream(run.book, run.profile, run.lock); err != nil {
 		return none, err
 	}

@@ -55,7 +55,16 @@ func (b *Builder) Kubeadm(ctx context.Context, profile *profiles.Profile) (strin
 		return "", err
 	}
 	address := book.Releases[recipe.Kubernetes].At(lock.Version(recipe.Kubernetes)).KubeadmFile().URL
-	return locking.Executable(ctx, b.upstream, address, lock.Downloads[address])
+	pin, pinned := lock.Downloads[address]
+	if !pinned {
+		return "", invalid.Errorf("profile %s replaces kubeadm, so upstream's is not pinned; leave out --static-pods", profile.Name)
+	}
+	var program string
+	err = b.withCache(ctx, func() (err error) {
+		program, err = locking.Executable(ctx, b.upstream, address, pin)
+		return err
+	})
+	return program, err
 }
 
 func onArch(arch recipe.Arch, jobs []gobuild.Job) []gobuild.Job {

@@ -118,3 +118,19 @@ func TestAFileThatUpstreamDoesNotVouchForIsNeverRun(t *testing.T) {
 	wantError(t, CheckProfile(m.profile("extends: flannel\norigin: release\nversions: {etcd: v3.6.1}")), "choose from calico, canal, cilium")
 	wantError(t, CheckProfile(m.profile("extends: flannel\nversions: {helm: v4.1.0}")), "is not taken from upstream's releases")
 }
+
+func TestKubeadmIsUpstreamsUnlessTheProfileReplacesIt(t *testing.T) {
+	m := newMirror(t)
+	m.publish()
+	profile := m.profile(fromRelease)
+	m.lock(profile)
+	program, err := m.builder().Kubeadm(t.Context(), profile)
+	if err != nil || path.Base(program) != "kubeadm" {
+		t.Errorf("got %q, %v", program, err)
+	}
+	m.write(m.dir+"/own", "#!/bin/sh")
+	profile = m.profile(fromRelease + "\nfiles: [{path: /usr/bin/kubeadm, source: own}]")
+	m.lock(profile)
+	_, err = m.builder().Kubeadm(t.Context(), profile)
+	wantError(t, err, "replaces kubeadm")
+}

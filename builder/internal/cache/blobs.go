@@ -31,6 +31,10 @@ var ErrOffline = errors.New("the build is offline, and neither the cache nor a b
 
 // Blob returns the path of a download. Unless the bundle or the cache has it whole, get writes it.
 func (c *Cache) Blob(ctx context.Context, sha256 string, get func(path string) error) (string, error) {
+	// Any other name would lead to another folder, which would be discarded as damaged.
+	if digest.SHA256.Validate(sha256) != nil {
+		return "", fmt.Errorf("%w: the pin %q is no SHA-256; run `imgctl lock`", fetch.ErrMismatch, sha256)
+	}
 	if path := filepath.Join(c.Bundle, BundledBlobs, sha256); c.Bundle != "" && hasDigest(path, sha256) {
 		return path, nil
 	}

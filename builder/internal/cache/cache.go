@@ -66,9 +66,11 @@ func Key(inputs ...string) string {
 // Dir is the cache's folder.
 func (c *Cache) Dir() string { return c.dir }
 
-// Holds reports whether a path is in the cache, and so always has the same contents.
+// Holds reports whether a path is in an entry, and so always has the same contents.
 func (c *Cache) Holds(path string) bool {
-	return strings.HasPrefix(path, c.dir+string(filepath.Separator))
+	rest, inside := strings.CutPrefix(path, c.dir+"/")
+	parts := strings.SplitN(rest, "/", 3)
+	return inside && len(parts) == 3 && entryName.MatchString(parts[1])
 }
 
 // Lookup returns an entry's folder, and whether it exists.

@@ -65,3 +65,17 @@ func TestKeyKeepsItsInputsApart(t *testing.T) {
 		t.Error("different inputs give one key")
 	}
 }
+
+func TestOnlyEntriesAreHeldAndOnlyDigestsNameDownloads(t *testing.T) {
+	c := &Cache{dir: t.TempDir()}
+	kept, _, err := c.NewBlob(t.Context(), func(path string) error { return os.WriteFile(path, nil, 0o644) })
+	if err != nil || !c.Holds(kept) || c.Holds(filepath.Join(c.dir, "project/etc/x.conf")) {
+		t.Fatalf("what it holds is misjudged (%v)", err)
+	}
+	for _, pin := range []string{"", "..", "abc"} {
+		_, err := c.Blob(t.Context(), pin, func(string) error { return nil })
+		if _, gone := os.Stat(kept); err == nil || gone != nil {
+			t.Errorf("the pin %q gives %v, and another download %v", pin, err, gone)
+		}
+	}
+}

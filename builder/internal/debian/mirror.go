@@ -36,16 +36,17 @@ func FindMirrors(mirror string, apt AptSettings) (Mirrors, error) {
 	if mirrors.Snapshot == "off" {
 		mirrors.Snapshot = ""
 	}
-	mirror = strings.TrimRight(cmp.Or(mirror, os.Getenv("IMGCTL_MIRROR")), "/")
-	if mirror == "" {
-		return mirrors, nil
+	if mirror = strings.TrimRight(cmp.Or(mirror, os.Getenv("IMGCTL_MIRROR")), "/"); mirror != "" {
+		if !isHTTP(mirror) {
+			return Mirrors{}, errors.New("the Debian mirror is not an http or https URL: give one like https://mirror.example.com/debian")
+		}
+		mirrors.URLs = map[string]string{MainArchive: mirror, SecurityArchive: mirror + "-security"}
 	}
-	if !isHTTP(mirror) {
-		return Mirrors{}, errors.New("the Debian mirror is not an http or https URL: give one like https://mirror.example.com/debian")
-	}
-	mirrors.URLs = map[string]string{MainArchive: mirror, SecurityArchive: mirror + "-security"}
 	if security := strings.TrimRight(os.Getenv("IMGCTL_SECURITY_MIRROR"), "/"); security != "" {
-		mirrors.URLs[SecurityArchive] = security
+		if !isHTTP(security) {
+			return Mirrors{}, errors.New("IMGCTL_SECURITY_MIRROR is not an http or https URL: give one like https://mirror.example.com/debian-security")
+		}
+		mirrors.URLs = map[string]string{MainArchive: mirrors.URLs[MainArchive], SecurityArchive: security}
 	}
 	return mirrors, nil
 }

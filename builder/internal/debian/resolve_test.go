@@ -66,4 +66,11 @@ func TestMirrorsComeFromFlagThenEnvironmentThenApt(t *testing.T) {
 	}
 	_, err := FindMirrors("mirror.example/debian", apt)
 	wantError(t, err, "not an http or https URL")
+
+	t.Setenv("IMGCTL_MIRROR", "")
+	t.Setenv("IMGCTL_SECURITY_MIRROR", "http://own.example/security")
+	mirrors, err := FindMirrors("", apt)
+	if want := map[string]string{MainArchive: "http://apt.example/debian", SecurityArchive: "http://own.example/security"}; err != nil || !maps.Equal(mirrors.URLs, want) {
+		t.Errorf("with only a security mirror: %v, %v", mirrors.URLs, err)
+	}
 }

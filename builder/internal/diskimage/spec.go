@@ -49,7 +49,6 @@ func (s Spec) commandLine(root verity.Digest) string {
 	return strings.Join(append([]string{rootHashArg + root.String()}, s.KernelArgs...), " ")
 }
 
-// check finds what it can before the slow work.
 func (s Spec) check(rootSize int64) error {
 	slot := s.Image.SlotSize
 	switch {
@@ -68,7 +67,7 @@ func (s Spec) check(rootSize int64) error {
 	if err := s.checkArch("boot loader", s.Loader); err != nil {
 		return err
 	}
-	return s.checkKernelArgs()
+	return s.CheckKernelArgs()
 }
 
 func (s Spec) checkArch(name string, program []byte) error {
@@ -82,7 +81,8 @@ func (s Spec) checkArch(name string, program []byte) error {
 	return nil
 }
 
-func (s Spec) checkKernelArgs() error {
+// CheckKernelArgs needs nothing else of the Spec, and so can run before the slow work.
+func (s Spec) CheckKernelArgs() error {
 	for _, arg := range s.KernelArgs {
 		if strings.ContainsFunc(arg, unicode.IsControl) {
 			return invalid.Errorf("kernel argument %q has a control character: remove it from kernel.args", arg)

@@ -2,7 +2,6 @@ package gobuild
 
 import (
 	"context"
-	"encoding/json"
 	"os"
 	"path/filepath"
 
@@ -18,14 +17,7 @@ func (t *Toolchain) ReadFile(ctx context.Context, name string, pin profiles.Comp
 		if err := writeFiles(dir, ComponentJob(name, recipe.Component{}, pin).workspace); err != nil {
 			return err
 		}
-		var info moduleInfo
-		err := retry(ctx, func() error {
-			out, err := t.command(dir, "mod", "download", "-json", pin.Module).Run(ctx)
-			if err != nil {
-				return err
-			}
-			return json.Unmarshal(out, &info)
-		})
+		info, err := t.fetchModule(ctx, dir, pin.Module)
 		if err != nil {
 			return explain(err)
 		}
@@ -33,4 +25,13 @@ func (t *Toolchain) ReadFile(ctx context.Context, name string, pin profiles.Comp
 		return err
 	})
 	return data, err
+}
+
+// fetchModule does without -json, which would move the reason for a failure to stdout.
+func (t *Toolchain) fetchModule(ctx context.Context, workspace, module string) (moduleInfo, error) {
+	err := retry(ctx, func() error { _, err := t.command(workspace, "mod", "download", module).Run(ctx); return err })
+	if err != nil {
+		return moduleInfo{}, err
+	}
+	return t.locate(ctx, workspace, module)
 }

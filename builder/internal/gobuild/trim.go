@@ -15,11 +15,7 @@ func (t *Toolchain) trimMain(ctx context.Context, workspace, module string, omit
 	if len(omit) == 0 {
 		return nil
 	}
-	err := retry(ctx, func() error { _, err := t.command(workspace, "mod", "download", module).Run(ctx); return err })
-	if err != nil {
-		return err
-	}
-	info, err := t.locate(ctx, workspace, module)
+	info, err := t.fetchModule(ctx, workspace, module)
 	if err != nil {
 		return err
 	}

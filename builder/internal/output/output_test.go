@@ -132,3 +132,15 @@ func TestFormatFromOtherInputsIsNotListed(t *testing.T) {
 		t.Errorf("current %v, listed %v, warned %v, lacking %v", current, listed, warned, lacking)
 	}
 }
+
+func TestAnotherArchitecturesImageIsNotCalledOutdated(t *testing.T) {
+	folder, _ := published(t)
+	folder.note = func(text string) { t.Error(text) }
+	_, err := folder.Publish("other", func(staging string) (imagemeta.Manifest, error) {
+		return imagemeta.Manifest{Image: imagemeta.Image{Arch: "arm64"}, Files: []imagemeta.File{{Name: "b.qcow2", Format: "qcow2"}}},
+			os.WriteFile(filepath.Join(staging, "b.qcow2"), nil, 0o644)
+	}, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+}

@@ -13,7 +13,7 @@ import (
 // stamp remembers, in the cache, what was last written to a folder.
 type stamp struct {
 	// Inputs is what the files were made from. The root hash would not do: it does not cover the
-	// kernel's arguments, the initrd, or the code that writes a container.
+	// code that writes a container.
 	Inputs   string             `json:"inputs"`
 	Manifest imagemeta.Manifest `json:"manifest"`
 	// Files holds each file's size and time, which tell if it has been touched since.
@@ -63,7 +63,7 @@ func (f *Folder) carryOver(last stamp, inputs string, manifest imagemeta.Manifes
 	for _, file := range last.Manifest.Files {
 		_, rebuilt := manifest.File(file.Format)
 		switch {
-		case rebuilt || last.Manifest.Image.Profile != manifest.Image.Profile || !f.untouched(last, file.Format):
+		case rebuilt || last.Manifest.Image.Profile != manifest.Image.Profile || last.Manifest.Image.Arch != manifest.Image.Arch || !f.untouched(last, file.Format):
 		case last.Inputs == inputs && last.Manifest.RootHash == manifest.RootHash:
 			files = append(files, file)
 		case !noted[file.Format]:

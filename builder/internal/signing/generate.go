@@ -54,6 +54,12 @@ func Generate(request Request) error {
 	if err != nil {
 		return err
 	}
+	// A link says which disk the keys belong on.
+	if info, err := os.Lstat(dir); err == nil && info.Mode().Type() == fs.ModeSymlink {
+		if dir, err = filepath.EvalSymlinks(dir); err != nil {
+			return invalid.Errorf("%s is a link that leads nowhere; make its folder, or name another with -o", request.Dir)
+		}
+	}
 	staging, err := os.MkdirTemp(filepath.Dir(dir), ".imgctl-keys")
 	if err != nil {
 		return err

@@ -93,6 +93,8 @@ func readEnrolment(dir string, signer *x509.Certificate) (map[string][]byte, err
 		files[name+authSuffix] = auth
 		if certificates, err := readCertificates(filepath.Join(dir, name+certificateSuffix)); err == nil {
 			files[name+derSuffix] = certificates[0].Raw
+		} else if !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
 		}
 	}
 	switch {

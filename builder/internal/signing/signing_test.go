@@ -76,3 +76,17 @@ func TestKeysAreNeitherOverwrittenNorMixed(t *testing.T) {
 	load(errors.Join(os.Remove(dir+"/PK.auth"), os.Remove(dir+"/KEK.auth")), "")
 	load(os.Rename(other+"/db.key", dir+"/db.key"), "is not the key")
 }
+
+func TestKeysFollowALinkAndADamagedCertificateIsReported(t *testing.T) {
+	vault, link := filepath.Join(t.TempDir(), "vault"), filepath.Join(t.TempDir(), "keys")
+	check(t, os.Symlink(vault, link), "")
+	check(t, Generate(Request{Dir: link}), "leads nowhere")
+	check(t, os.Mkdir(vault, 0o700), "")
+	check(t, Generate(Request{Dir: link}), "")
+	check(t, os.Truncate(filepath.Join(vault, "KEK.crt"), 100), "")
+	_, err := Load(t.Context(), link, "")
+	check(t, err, "KEK.crt holds no certificate")
+	check(t, os.Remove(filepath.Join(vault, "KEK.crt")), "")
+	_, err = Load(t.Context(), link, "")
+	check(t, err, "")
+}
