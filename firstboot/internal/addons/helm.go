@@ -12,12 +12,13 @@ import (
 func (i Installer) installChart(ctx context.Context, addon manifests.Addon, upgrade bool) error {
 	// Helm records a release in one Secret for each revision.
 	records := "/api/v1/namespaces/" + addon.Namespace + "/secrets?labelSelector=" + url.QueryEscape("owner=helm,name="+addon.Name)
-	revisions, err := kube.Get[kube.List[kube.Object]](ctx, i.API, records)
+	var statuses []string
+	err := kube.EachMetadata(ctx, i.API, records, func(m kube.Metadata) { statuses = append(statuses, m.Labels["status"]) })
 	if err != nil {
 		return err
 	}
 	verb := "install"
-	if slices.ContainsFunc(revisions.Items, func(o kube.Object) bool { return o.Metadata.Labels["status"] == "deployed" }) {
+	if slices.Contains(statuses, "deployed") {
 		if !upgrade {
 			return nil
 		}
@@ -26,7 +27,7 @@ func (i Installer) installChart(ctx context.Context, addon manifests.Addon, upgr
 	i.Detail("helm " + verb)
 	// Helm will not touch a release that is pending. Without the record, it adopts the objects
 	// that the earlier attempt made, since they carry the release's name.
-	if len(revisions.Items) > 0 {
+	if len(statuses) > 0 {
 		if err := i.API.Delete(ctx, records); err != nil {
 			return err
 		}

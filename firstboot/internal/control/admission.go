@@ -1,11 +1,6 @@
 package control
 
 import (
-	"crypto/rsa"
-	"crypto/x509"
-	"encoding/pem"
-	"errors"
-
 	"github.com/imgctl/imgctl/firstboot/internal/kube"
 	"github.com/imgctl/imgctl/internal/nodeapi"
 	"github.com/imgctl/imgctl/internal/pki"
@@ -13,8 +8,6 @@ import (
 
 // EncryptionKeyPath holds the key of the Secrets in etcd.
 const EncryptionKeyPath = "/var/lib/imgctl/encryption.key"
-
-const minRSABits = 2048
 
 // SharedKeyPaths lists the files that are the same on all control planes: those in Admission.Keys.
 var SharedKeyPaths = []string{
@@ -31,7 +24,7 @@ func (c session) admission(a applicant) (nodeapi.Admission, error) {
 	if err != nil {
 		return nodeapi.Admission{}, lostKey(err)
 	}
-	admission := nodeapi.Admission{ClusterID: c.cluster.ID, Founder: c.cluster.Founder, Record: a.record, CA: certificatePEM(ca.Certificate.Raw)}
+	admission := nodeapi.Admission{ClusterID: c.cluster.ID, Founder: c.cluster.Founder, Record: a.record, CA: kube.CertificatePEM(ca.Certificate.Raw)}
 	switch {
 	case a.Role == pki.ControlPlane:
 		admission.Keys, err = c.sharedKeys()
@@ -60,7 +53,7 @@ func lostKey(err error) error {
 
 // kubeletCertificate takes nothing but the key from the request's CSR.
 func kubeletCertificate(ca kube.CA, request nodeapi.JoinRequest) (string, error) {
-	csr, err := parseCSR(request.CSR)
+	csr, err := kube.ParseCSR(request.CSR)
 	if err != nil {
 		return "", nodeapi.Errorf(nodeapi.CodeInvalid, "the kubelet's certificate request is not valid: %v", err)
 	}
@@ -68,24 +61,5 @@ func kubeletCertificate(ca kube.CA, request nodeapi.JoinRequest) (string, error)
 	if err != nil {
 		return "", nodeapi.Errorf(nodeapi.CodeInternal, "sign the kubelet's certificate: %v", err)
 	}
-	return certificatePEM(der), nil
-}
-
-func parseCSR(text string) (*x509.CertificateRequest, error) {
-	block, _ := pem.Decode([]byte(text))
-	if block == nil {
-		return nil, errors.New("it is not PEM")
-	}
-	csr, err := x509.ParseCertificateRequest(block.Bytes)
-	if err != nil {
-		return nil, err
-	}
-	if key, isRSA := csr.PublicKey.(*rsa.PublicKey); isRSA && key.N.BitLen() < minRSABits {
-		return nil, errors.New("its RSA key is too short")
-	}
-	return csr, csr.CheckSignature()
-}
-
-func certificatePEM(der []byte) string {
-	return string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}))
+	return kube.CertificatePEM(der), nil
 }

@@ -119,3 +119,19 @@ func TestResumeFreesThisMachinesPlaceAndKeepsRevocations(t *testing.T) {
 		})
 	}
 }
+
+func TestRerunsOfAnUpgradeSpareItsFirstSnapshot(t *testing.T) {
+	inSite(t, func(t *testing.T, s *site) {
+		for range 2 {
+			began := time.Now()
+			for range 5 {
+				must(s.SaveSnapshot(s.ctx))
+				time.Sleep(time.Hour)
+			}
+			if saved := s.savedSnapshots(); len(saved) != snapshotsToKeep+1 || !saved[0].taken.Equal(began) {
+				t.Errorf("kept %v", saved)
+			}
+			time.Sleep(upgradeSpan)
+		}
+	})
+}

@@ -60,10 +60,16 @@ func (s *Service) Drain(ctx context.Context, order nodeapi.DrainOrder) (nodeapi.
 }
 
 func (c session) drainForReboot(ctx context.Context, order nodeapi.DrainOrder) (outcome nodeapi.Outcome, err error) {
-	elsewhere := false
+	var drained kube.Node
+	var others []kube.Node
 	err = kube.Each(ctx, c.api, kube.NodesPath, func(node kube.Node) {
-		elsewhere = elsewhere || node.Metadata.Name != order.Name && node.TakesPods()
+		if node.Metadata.Name == order.Name {
+			drained = node
+		} else {
+			others = append(others, node)
+		}
 	})
+	elsewhere := slices.ContainsFunc(others, func(node kube.Node) bool { return node.TakesPodsOf(drained) })
 	// No disruption budget could ever be met.
 	if err != nil || !elsewhere {
 		outcome.Warnings = []string{"no other node takes pods, so those of " + order.Name + " stay, and are down while it reboots"}

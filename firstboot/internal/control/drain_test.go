@@ -61,6 +61,24 @@ func TestDrainLeavesTheOnlyNodeThatTakesPods(t *testing.T) {
 	})
 }
 
+func TestDrainCountsOnATaintedNodeOnlyForPodsOfItsKind(t *testing.T) {
+	const gpu = `{"key": "gpu", "effect": "NoSchedule"}`
+	for _, c := range []struct {
+		own, other string
+		drained    bool
+	}{{"", gpu, false}, {gpu, gpu, true}, {gpu, "", true}, {"", `{"key": "node.kubernetes.io/not-ready", "effect": "NoExecute"}`, true}} {
+		inSite(t, func(t *testing.T, s *site) {
+			s.api.put(nodePath("cp1"), `{"spec": {"unschedulable": true}}`)
+			s.api.put(nodePath("w1"), `{"spec": {"taints": [`+c.own+`]}}`)
+			s.api.put(nodePath("w2"), `{"spec": {"taints": [`+c.other+`]}}`)
+			must(s.Drain(s.ctx, nodeapi.DrainOrder{Name: "w1", Limit: time.Minute}))
+			if s.nodeObject("w1").Spec.Unschedulable != c.drained {
+				t.Errorf("%+v: got the opposite", c)
+			}
+		})
+	}
+}
+
 func TestAdministratorsCordonOutlastsADrain(t *testing.T) {
 	inSite(t, func(t *testing.T, s *site) {
 		s.api.put(nodePath("w1"), `{"spec": {"unschedulable": true}}`)

@@ -18,7 +18,9 @@ import (
 const (
 	snapshotsDir    = "/var/lib/imgctl/snapshots"
 	snapshotsToKeep = 3
-	stampLayout     = "20060102T150405.000Z"
+	// upgradeSpan is how long an upgrade may be under way, over several runs.
+	upgradeSpan = 7 * 24 * time.Hour
+	stampLayout = "20060102T150405.000Z"
 )
 
 // The occasions for a snapshot. Its name starts with one, and each has its own retention.
@@ -114,12 +116,23 @@ func (s *Service) saveSnapshot(ctx context.Context, db database, snapshot savedS
 	if err := file.CloseAtomicallyReplace(); err != nil {
 		return err
 	}
-	return errors.Join(syncDir(dir), syncDir(path.Dir(dir)), pruneSnapshots(dir, snapshot, keep))
+	return errors.Join(s.node.Root.SyncDir(snapshotsDir), s.node.Root.SyncDir(path.Dir(snapshotsDir)), s.pruneSnapshots(snapshot, keep))
+}
+
+// firstOfUpgrade names the snapshot that is from before all runs of an upgrade, if there is one.
+func (s *Service) firstOfUpgrade() string {
+	for _, saved := range s.savedSnapshots() {
+		if saved.occasion == beforeUpgrade && time.Since(saved.taken) < upgradeSpan {
+			return saved.name
+		}
+	}
+	return ""
 }
 
 // pruneSnapshots spares the newest whatever the clock has done, and files that are the operator's.
 // It also removes the halves that a power cut has left.
-func pruneSnapshots(dir string, newest savedSnapshot, keep int) error {
+func (s *Service) pruneSnapshots(newest savedSnapshot, keep int) error {
+	dir, first := s.node.Root.Path(snapshotsDir), s.firstOfUpgrade()
 	entries, err := os.ReadDir(dir)
 	errs, kept := []error{err}, 1
 	for _, entry := range slices.Backward(entries) {
@@ -128,17 +141,10 @@ func pruneSnapshots(dir string, newest savedSnapshot, keep int) error {
 		case name[0] != '.' && !snapshotName.MatchString(name):
 		case name[0] != '.' && kept < keep:
 			kept++
+		case name == first:
 		default:
 			errs = append(errs, os.Remove(path.Join(dir, name)))
 		}
 	}
 	return errors.Join(errs...)
-}
-
-func syncDir(dir string) error {
-	f, err := os.Open(dir)
-	if err != nil {
-		return err
-	}
-	return errors.Join(f.Sync(), f.Close())
 }

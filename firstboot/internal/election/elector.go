@@ -18,7 +18,6 @@ const (
 	askLimit = 10 * time.Second
 	// lookupLimit is below askLimit, so that a member with broken DNS still answers in time.
 	lookupLimit = 4 * time.Second
-	joinLimit   = 2 * time.Minute
 )
 
 // World is a machine's disk and network. Its methods are called concurrently.
@@ -32,7 +31,7 @@ type World interface {
 	// Found records a new cluster.
 	Found() error
 	// Join asks a member to admit the machine, and records membership. It must record nothing
-	// after it has returned.
+	// after it has returned. It sets its own deadlines, since it may first fetch an image.
 	Join(ctx context.Context, host string) error
 	// Addresses returns the machine's own.
 	Addresses() []netip.Addr

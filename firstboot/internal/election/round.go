@@ -69,9 +69,7 @@ func (e *Elector) join(ctx context.Context, found []reply) (waitingFor string, e
 		if e.isMember() {
 			break
 		}
-		joinCtx, cancel := context.WithTimeout(ctx, joinLimit)
-		err := e.world.Join(joinCtx, member.host)
-		cancel()
+		err := e.world.Join(ctx, member.host)
 		if err != nil && (failure == nil || isPassing(failure) && !isPassing(err)) {
 			failure = fmt.Errorf("join through %s: %w", member.host, err)
 		}

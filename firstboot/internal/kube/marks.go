@@ -3,6 +3,7 @@ package kube
 import (
 	"context"
 	"slices"
+	"strings"
 
 	"github.com/imgctl/imgctl/internal/nodeapi"
 	"github.com/imgctl/imgctl/internal/nodeconfig"
@@ -83,9 +84,13 @@ func (c *Client) Uncordon(ctx context.Context, name string) error {
 	})
 }
 
-// TakesPods reports whether the scheduler would put an ordinary pod on the node, were it up. A cordon
-// that lasts only for an upgrade does not count.
-func (n Node) TakesPods() bool {
-	closed := slices.ContainsFunc(n.Spec.Taints, func(t taint) bool { return t.Key == ControlPlaneLabel && t.Effect != "PreferNoSchedule" })
+// TakesPodsOf reports whether the scheduler would put another node's pods on this one, were it up. Those
+// tolerate their own node's taints. A cordon that lasts only for an upgrade does not count, and nor do
+// the taints by which Kubernetes and Cilium mark a passing state.
+func (n Node) TakesPodsOf(other Node) bool {
+	closed := slices.ContainsFunc(n.Spec.Taints, func(t taint) bool {
+		shared := slices.ContainsFunc(other.Spec.Taints, func(o taint) bool { return o.Taint == t.Taint })
+		return t.Effect != "PreferNoSchedule" && !strings.HasPrefix(t.Key, "node.") && (!shared || t.Key == ControlPlaneLabel)
+	})
 	return !closed && (!n.Spec.Unschedulable || n.Metadata.Annotations[cordonAnnotation] != "")
 }

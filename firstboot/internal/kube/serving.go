@@ -2,8 +2,6 @@ package kube
 
 import (
 	"context"
-	"crypto/x509"
-	"encoding/pem"
 	"errors"
 	"fmt"
 	"net/netip"
@@ -73,11 +71,7 @@ func (r SigningRequest) CheckServing(node string, addrs []netip.Addr) error {
 			return fmt.Errorf("it asks for the usage %q", usage)
 		}
 	}
-	block, _ := pem.Decode(r.Spec.Request)
-	if block == nil {
-		return errors.New("it is not PEM")
-	}
-	csr, err := x509.ParseCertificateRequest(block.Bytes)
+	csr, err := ParseCSR(string(r.Spec.Request))
 	if err != nil {
 		return err
 	}
@@ -97,7 +91,7 @@ func (r SigningRequest) CheckServing(node string, addrs []netip.Addr) error {
 			return fmt.Errorf("it asks for the address %s", ip)
 		}
 	}
-	return csr.CheckSignature()
+	return nil
 }
 
 // Approve approves the request as it was read, and not another that has since taken its name.

@@ -2,10 +2,8 @@ package server
 
 import (
 	"context"
-	"crypto/x509"
-	"encoding/pem"
-	"errors"
 
+	"github.com/imgctl/imgctl/firstboot/internal/kube"
 	"github.com/imgctl/imgctl/internal/nodeapi"
 	"github.com/imgctl/imgctl/manifests"
 )
@@ -14,7 +12,7 @@ import (
 const adminUser = "imgctl:operator"
 
 func (s Server) adminCertificate(_ context.Context, c *call, request nodeapi.CertificateRequest) error {
-	csr, err := readCSR(request)
+	csr, err := kube.ParseCSR(request.CSR)
 	if err != nil {
 		return nodeapi.Errorf(nodeapi.CodeInvalid, "the certificate request is not valid: %v", err)
 	}
@@ -29,25 +27,9 @@ func (s Server) adminCertificate(_ context.Context, c *call, request nodeapi.Cer
 	s.Log.Printf("gave the operator at %s an administrator's certificate", c.caller.Source)
 	return reply(c, nodeapi.Certificate{
 		Cluster:     s.Config.Cluster,
-		Certificate: certificatePEM(cert),
-		CA:          certificatePEM(ca.Certificate.Raw),
+		Certificate: kube.CertificatePEM(cert),
+		CA:          kube.CertificatePEM(ca.Certificate.Raw),
 		Endpoint:    s.Config.ControlPlane.Endpoint,
 		Port:        manifests.APIServerPort,
 	})
-}
-
-func readCSR(request nodeapi.CertificateRequest) (*x509.CertificateRequest, error) {
-	block, _ := pem.Decode([]byte(request.CSR))
-	if block == nil {
-		return nil, errors.New("csr is not PEM")
-	}
-	csr, err := x509.ParseCertificateRequest(block.Bytes)
-	if err != nil {
-		return nil, err
-	}
-	return csr, csr.CheckSignature()
-}
-
-func certificatePEM(der []byte) string {
-	return string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: der}))
 }

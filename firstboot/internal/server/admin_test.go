@@ -6,6 +6,7 @@ import (
 
 	"k8s.io/client-go/tools/clientcmd"
 
+	"github.com/imgctl/imgctl/firstboot/internal/kube"
 	"github.com/imgctl/imgctl/internal/pki"
 )
 
@@ -20,7 +21,7 @@ func TestKubeconfig(t *testing.T) {
 		kubernetes := must(n.CA())
 		kubeconfig := must(n.start(t).client(pki.Operator, 1).Kubeconfig(t.Context(), tc.override))
 		config := must(clientcmd.RESTConfigFromKubeConfig(kubeconfig))
-		if config.Host != tc.want || string(config.CAData) != certificatePEM(kubernetes.Certificate.Raw) {
+		if config.Host != tc.want || string(config.CAData) != kube.CertificatePEM(kubernetes.Certificate.Raw) {
 			t.Errorf("got server %s, want %s; CA %s", config.Host, tc.want, config.CAData)
 		}
 		cert := must(tls.X509KeyPair(config.CertData, config.KeyData)).Leaf

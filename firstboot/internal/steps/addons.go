@@ -49,7 +49,10 @@ func (n *Node) network(ctx context.Context) error {
 		}
 		addon, err := manifests.NetworkAddon(node)
 		if err == nil && n.isFounder() {
-			err = errors.Join(n.installer().Install(ctx, addon), n.installer().WhenChanged(ctx, addons.KubeProxy, n.kubeProxyDigest(), func() error { return nil }))
+			// A failure may have taken the API's client away.
+			if err = n.installer().Install(ctx, addon); err == nil {
+				err = n.installer().WhenChanged(ctx, addons.KubeProxy, n.kubeProxyDigest(), func() error { return nil })
+			}
 		}
 		if err != nil || !n.Config.CNI.Unmanaged {
 			return err

@@ -61,7 +61,9 @@ func (n *Node) forget(ctx context.Context, change state.Change) (sequel, error) 
 }
 
 func (n *Node) setClusterAside(dir string) error {
-	if !n.Root.Exists(etcdData) {
+	// The data may be on a disk that is not mounted, and still need its keys.
+	hasData := n.Root.Exists(etcdData)
+	if !hasData && !slices.ContainsFunc(control.SharedKeyPaths, n.Root.Exists) {
 		return nil
 	}
 	n.Progress.Say("moving etcd's data and its keys to " + dir)
@@ -76,5 +78,8 @@ func (n *Node) setClusterAside(dir string) error {
 		}
 	}
 	defer n.System.Sync()
+	if !hasData {
+		return nil
+	}
 	return os.Rename(n.Root.Path(etcdData), n.Root.Path(dir+"/member"))
 }

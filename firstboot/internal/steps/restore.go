@@ -52,6 +52,12 @@ func (n *Node) ReceiveBackup(ctx context.Context, archive io.Reader) (outcome no
 	if err := n.Root.Remove(backupDescription, backupDir); err != nil {
 		return outcome, err
 	}
+	// What a failure leaves may have filled the disk of a running etcd.
+	defer func() {
+		if err != nil {
+			err = errors.Join(err, n.Root.Remove(backupDir))
+		}
+	}()
 	if err := n.save(snapshotPath, snapshot); err != nil {
 		return outcome, err
 	}

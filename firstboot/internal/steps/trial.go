@@ -82,8 +82,15 @@ func (n *Node) endChange(also func(*state.State)) error {
 			also(s)
 		}
 		s.LastChange, s.Change = &s.Change.Change, nil
+		// Otherwise only that step's passing would clear it.
+		if s.FirstError != nil && s.FirstError.Step == confirmStep {
+			s.FirstError = nil
+		}
 	})
 }
+
+// confirmStep ends the steps, during a change only.
+const confirmStep = "confirm"
 
 // runSteps runs the steps and, during a change, gives that up unless they and its last step pass in time.
 func (n *Node) runSteps(ctx context.Context) error {
@@ -110,7 +117,7 @@ func (n *Node) runSteps(ctx context.Context) error {
 		}
 		return n.keepChange(ctx)
 	}
-	err := n.Progress.Run(limited, append(n.steps(), sequence.Step{Name: "confirm", Run: n.tended(finish)}))
+	err := n.Progress.Run(limited, append(n.steps(), sequence.Step{Name: confirmStep, Run: n.tended(finish)}))
 	if limited.Err() != nil && ctx.Err() == nil && n.Store.Get().Change != nil {
 		return cmp.Or(n.giveUp(context.Cause(limited).Error()+n.lastWords(ctx, change.Excused)), err)
 	}
