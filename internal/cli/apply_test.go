@@ -51,6 +51,14 @@ func TestApplyStopsAtANodeThatGivesUpAndResumes(t *testing.T) {
 		"cp1 kube-proxy-rules", "cp2 kube-proxy-rules", "cp3 kube-proxy-rules", "w1 kube-proxy-rules", "current")
 }
 
+func TestANodeThatIsMerelySlowKeepsItsNewLabels(t *testing.T) {
+	s, m := newRunningCluster(t, threePeers+"pools: {edge: {}}\n")
+	s.set(func() { m["w1"].status.Pool, m["w1"].dawdles = "edge", true })
+	s.writeFile(threePeers + "pools: {edge: {labels: {example.net/a: b}}}\n")
+	s.run(1, "apply --timeout 2s", "carries on by itself")
+	s.expectOrders("mark w1 map[example.net/a:b]", "w1 settings")
+}
+
 func TestApplyRefusesAndSkips(t *testing.T) {
 	s, m := newRunningCluster(t, threePeers)
 	s.writeFile(threePeers + "network: {dnsDomain: other.local}\n")

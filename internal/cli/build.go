@@ -44,6 +44,9 @@ func newBuildCommand() *cobra.Command {
 		Example: "  imgctl build --profile cilium-kpr\n  imgctl build -f prod/cluster.yaml --format iso,pxe,aws -o images",
 		Args:    cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
+			if err := refuseEmpty(cmd, "keys", "sign-command"); err != nil {
+				return err
+			}
 			if request.Profile, err = choice.load(); err != nil {
 				return err
 			}

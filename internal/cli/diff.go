@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"regexp"
-	"strconv"
 	"strings"
 	"text/tabwriter"
 
@@ -45,10 +44,8 @@ func printChanges(out io.Writer, changes []builder.Change) error {
 		_, err := fmt.Fprintln(out, "Nothing differs.")
 		return err
 	}
-	// A file from elsewhere must not write to the terminal.
 	cell := func(texts ...string) string {
-		quoted := strconv.Quote(longDigest.ReplaceAllString(strings.Join(texts, ", "), "$1"))
-		return cmp.Or(strings.ReplaceAll(quoted[1:len(quoted)-1], `\"`, `"`), "-")
+		return cmp.Or(printable(longDigest.ReplaceAllString(strings.Join(texts, ", "), "$1")), "-")
 	}
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	fmt.Fprintln(table, "KIND\tNAME\tFROM\tTO")

@@ -45,6 +45,13 @@ func TestSnapshotIsPrivateAndWholeOrAbsent(t *testing.T) {
 	}
 }
 
+func TestASavedSnapshotIsTakenFromWhoeverHasIt(t *testing.T) {
+	s, m, archive := newBackedUpCluster(t)
+	s.set(func() { m["cp1"].backup, m["cp2"].backup, m["cp3"].backup = nil, nil, archive })
+	s.run(0, "etcd snapshot -o saved.backup --saved latest", "from cp3")
+	s.run(1, "etcd snapshot -o none.backup --saved latest --node cp1", "has no snapshot")
+}
+
 func TestRestoreOntoWipedMachines(t *testing.T) {
 	s, m, archive := newBackedUpCluster(t)
 	s.run(0, "secrets rotate --offline")

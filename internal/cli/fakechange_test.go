@@ -19,6 +19,8 @@ type fakeChanges struct {
 	certificates []nodeapi.Expiry
 	// backup is the archive that it sends, or was sent.
 	backup []byte
+	// dawdles keeps it from being ready after a change.
+	dawdles bool
 	// restoreID is that of its last forget or restore.
 	restoreID string
 }
@@ -45,6 +47,10 @@ func (m *fakeMachine) answerDayTwo(w http.ResponseWriter, path string, body []by
 	case nodeapi.StagePath:
 		m.stage(body)
 	case nodeapi.BackupPath:
+		if m.backup == nil {
+			err = nodeapi.Errorf(nodeapi.CodeNotFound, "this control plane has no snapshot")
+			break
+		}
 		_, _ = w.Write(m.backup)
 		return true
 	case nodeapi.RestorePath:
@@ -86,6 +92,9 @@ func (m *fakeMachine) take(order nodeapi.ChangeOrder) {
 	m.status.Changing, m.status.Ready = &nodeapi.Change{ID: order.ID, Kind: order.Kind}, false
 	m.asked = func() {
 		m.status.LastChange, m.status.Changing, m.status.Ready, m.asked = m.status.Changing, nil, true, func() {}
+		if m.dawdles {
+			m.status.Ready = false
+		}
 		if m.givesUp == order.Kind {
 			m.status.LastChange.Failure = "the kubelet does not start"
 		} else {

@@ -40,7 +40,7 @@ func newInspectCommand() *cobra.Command {
 func printImageInfo(out io.Writer, info builder.ImageInfo) error {
 	image := info.Image
 	var b bytes.Buffer
-	fmt.Fprintf(&b, "Profile:\t%s (%s, origin %s)\n", image.Profile, image.Arch, image.Origin)
+	fmt.Fprintf(&b, "Profile:\t%s (%s, origin %s)\n", printable(image.Profile), printable(image.Arch), printable(image.Origin))
 	// An update file holds a slot's contents, and no disk around them.
 	uki := mib(info.UKISize)
 	if info.Format == imagemeta.FormatUpdate {
@@ -52,28 +52,28 @@ func printImageInfo(out io.Writer, info builder.ImageInfo) error {
 		}
 		fmt.Fprintf(&b, "Disk:\t%s, %s, %d-byte sectors\n", info.Format, mib(info.DiskSize), info.SectorSize)
 		fmt.Fprintf(&b, "Boots under:\t%s\n", firmware)
-		uki = info.UKI + ", " + uki
+		uki = printable(info.UKI) + ", " + uki
 	}
 	fmt.Fprintf(&b, "Root:\t%s of %s\n", mib(info.RootSize), mib(image.SlotSize))
 	fmt.Fprintf(&b, "Root hash:\t%s\n", info.RootHash)
 	fmt.Fprintf(&b, "UKI:\t%s\n", uki)
-	fmt.Fprintf(&b, "Signed by:\t%s\n", cmp.Or(image.Signer, "nobody"))
-	fmt.Fprintf(&b, "Kernel:\t%s\n", info.KernelRelease)
-	fmt.Fprintf(&b, "Command line:\t%s\n", info.CommandLine)
+	fmt.Fprintf(&b, "Signed by:\t%s\n", cmp.Or(printable(image.Signer), "nobody"))
+	fmt.Fprintf(&b, "Kernel:\t%s\n", printable(info.KernelRelease))
+	fmt.Fprintf(&b, "Command line:\t%s\n", printable(info.CommandLine))
 
 	b.WriteString("\nCOMPONENT\tVERSION\n")
 	for _, name := range slices.Sorted(maps.Keys(image.Versions)) {
-		fmt.Fprintf(&b, "%s\t%s\n", name, image.Versions[name])
+		fmt.Fprintf(&b, "%s\t%s\n", printable(name), printable(image.Versions[name]))
 	}
 	b.WriteString("\nCONTAINER\tIMAGE\n")
 	for _, name := range slices.Sorted(maps.Keys(image.Containers)) {
-		fmt.Fprintf(&b, "%s\t%s\n", name, image.Containers[name].Reference())
+		fmt.Fprintf(&b, "%s\t%s\n", printable(name), printable(image.Containers[name].Reference()))
 	}
 	if len(info.Partitions) > 0 {
 		b.WriteString("\nPARTITION\tLABEL\tOFFSET\tSIZE\tUUID\n")
 	}
 	for _, p := range info.Partitions {
-		fmt.Fprintf(&b, "%d\t%s\t%s\t%s\t%s\n", p.Number, p.Label, mib(p.Offset), mib(p.Size), p.UUID)
+		fmt.Fprintf(&b, "%d\t%s\t%s\t%s\t%s\n", p.Number, printable(p.Label), mib(p.Offset), mib(p.Size), p.UUID)
 	}
 
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)

@@ -53,7 +53,7 @@ func TestVerifyJSONGivesAVerdictEitherWay(t *testing.T) {
 func TestInspectPrintsSortedTables(t *testing.T) {
 	var out bytes.Buffer
 	err := printImageInfo(&out, builder.ImageInfo{
-		RootSize: 1<<20 + 1, SectorSize: 512, BIOS: true,
+		RootSize: 1<<20 + 1, SectorSize: 512, BIOS: true, CommandLine: "quiet\x1b[2J",
 		Image: imagemeta.Image{
 			SlotSize:   4 << 30,
 			Versions:   map[string]string{"kubernetes": "v1.36.3", "cilium": "v1.20.5"},
@@ -63,7 +63,7 @@ func TestInspectPrintsSortedTables(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for _, want := range []string{"512-byte sectors\n", "UEFI, legacy BIOS\n", "2 MiB of 4096 MiB\n", "cilium      v1.20.5\nkubernetes  v1.36.3\n", "pause      imgctl.invalid/pause:1\n"} {
+	for _, want := range []string{`quiet\x1b[2J`, "512-byte sectors\n", "UEFI, legacy BIOS\n", "2 MiB of 4096 MiB\n", "cilium      v1.20.5\nkubernetes  v1.36.3\n", "pause      imgctl.invalid/pause:1\n"} {
 		if !strings.Contains(out.String(), want) {
 			t.Errorf("no %q in:\n%s", want, &out)
 		}

@@ -13,7 +13,6 @@ import (
 
 	"github.com/imgctl/imgctl/cluster"
 	"github.com/imgctl/imgctl/internal/imagemeta"
-	"github.com/imgctl/imgctl/internal/invalid"
 	"github.com/imgctl/imgctl/internal/isoembed"
 	"github.com/imgctl/imgctl/internal/nodeconfig"
 )
@@ -52,11 +51,8 @@ func newISOEmbedCommand() *cobra.Command {
 }
 
 func (f embedFlags) run(cmd *cobra.Command, path string) error {
-	// A script's unset variable must not embed every node's key, or change the original.
-	for _, name := range []string{"file", "default-pool", "role", "pool", "node", "ignition", "output"} {
-		if flag := cmd.Flag(name); flag.Changed && flag.Value.String() == "" {
-			return invalid.Errorf("--%s is empty; give it a value, or leave it out", name)
-		}
+	if err := refuseEmpty(cmd, "file", "default-pool", "role", "pool", "node", "ignition", "output"); err != nil {
+		return err
 	}
 	iso, err := isoembed.Open(path)
 	if err != nil {

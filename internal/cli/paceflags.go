@@ -53,6 +53,9 @@ func (f *paceFlags) registerReboots(cmd *cobra.Command) {
 }
 
 func (f *paceFlags) run(cmd *cobra.Command, work func(context.Context, *operate.Cluster) error) error {
+	if err := refuseEmpty(cmd, "health-command"); err != nil {
+		return err
+	}
 	switch {
 	case f.pace.MaxUnavailable < 1:
 		return invalid.Errorf("--max-unavailable must be 1 or more")

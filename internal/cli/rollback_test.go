@@ -41,3 +41,10 @@ func TestRollbackSparesWhatAHalfDoneUpgradeHasNotReached(t *testing.T) {
 	s.run(0, "rollback --yes")
 	s.expectOrders(reboots("rollback", "w1")...)
 }
+
+func TestRollbackFailsForANodeThatIsSilent(t *testing.T) {
+	s, m := newUpgradeSite(t)
+	m["w1"].powerOff()
+	s.run(1, "rollback --yes --node w1", "no answer comes from w1")
+	s.expectOrders()
+}

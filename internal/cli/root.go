@@ -26,6 +26,10 @@ func Run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		fmt.Fprintf(stderr, "imgctl: %v\nRun '%s --help' for usage.\n", err, cmd.CommandPath())
 		return exitInvalid
 	case errors.Is(ctx.Err(), context.Canceled):
+		// The error may say what is left to do.
+		if err.Error() != context.Canceled.Error() {
+			fmt.Fprintf(stderr, "imgctl: %v\n", err)
+		}
 		fmt.Fprintln(stderr, "imgctl: interrupted")
 		return exitFailure
 	}

@@ -94,6 +94,9 @@ func (f *runFlags) run(cmd *cobra.Command) error {
 	if err != nil {
 		return err
 	}
+	if err := spareSigned(f.output, "name another folder with -o"); err != nil {
+		return err
+	}
 	if err := os.MkdirAll(f.output, 0o755); err != nil {
 		return err
 	}

@@ -48,6 +48,11 @@ func (f *serveFlags) run(cmd *cobra.Command) error {
 	if f.options.Interface == "" {
 		return invalid.Errorf("name the network interface that faces the machines with --interface; `ip -brief address` lists them")
 	}
+	if f.images == "" {
+		if err := spareSigned(f.output, "serve it with --images, or name another folder with -o"); err != nil {
+			return err
+		}
+	}
 	f.options.Out, f.options.Notes = cmd.OutOrStdout(), cmd.ErrOrStderr()
 	server, err := netboot.Listen(cmd.Context(), f.options)
 	if err != nil {

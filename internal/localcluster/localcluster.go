@@ -111,7 +111,7 @@ func (n *Node) waitReady(ctx context.Context, server string) ([]byte, error) {
 			return nil, fmt.Errorf("the node is stuck at step %s: %s", status.Step, status.LastError)
 		case err == nil:
 			state = strings.TrimSpace(fmt.Sprintf("at step %s %s %s", status.Step, status.Waiting, status.FirstError))
-		case status.Ready:
+		case ctx.Err() == nil && (status.Ready || !errors.Is(err, nodeapi.ErrUnreachable) && !errors.Is(err, context.DeadlineExceeded)):
 			state = err.Error()
 		}
 	}

@@ -2,6 +2,7 @@ package operate
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -106,7 +107,7 @@ func (r *rollout) applyTo(ctx context.Context, p nodePlan) error {
 	err := r.change(ctx, p.member, p.order())
 	if err == nil {
 		r.resultf("%s has revision %s.", p.member, manifests.RevisionOf(p.next))
-	} else if ctx.Err() == nil {
+	} else if _, unchanged := errors.AsType[unchangedError](err); unchanged && ctx.Err() == nil {
 		if err := r.mark(ctx, p.member, to, from); err != nil {
 			r.warnf("%v", err)
 		}

@@ -101,15 +101,13 @@ func (r *rollout) undoDrain(ctx context.Context, n *member) error {
 	return nil
 }
 
-// recheckHealth repeats the health command for the nodes that an earlier run may have stopped at.
+// recheckHealth repeats the health command for every node that an earlier run rebooted, whose batches are not known.
 func (r *rollout) recheckHealth(ctx context.Context, done []*member, kind nodeapi.ChangeKind) error {
 	done = where(done, func(n *member) bool {
 		last := n.status.LastChange
 		return last != nil && last.Kind == kind && last.Failure == ""
 	})
-	lastBatch := workers(done)
-	lastBatch = lastBatch[max(0, len(lastBatch)-r.pace.MaxUnavailable):]
-	return inBatches(ctx, slices.Concat(controlPlanes(done), lastBatch), 1, r.runHealthCommand)
+	return inBatches(ctx, slices.Concat(controlPlanes(done), workers(done)), 1, r.runHealthCommand)
 }
 
 // runHealthCommand passes the node's name in the environment, since a node chooses its own.

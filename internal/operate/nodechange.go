@@ -13,6 +13,11 @@ import (
 // pollsUntilLost is how often a ready node may show no trace of an order that it took.
 const pollsUntilLost = 30
 
+// unchangedError marks a failure after which a node is known to be as it was.
+type unchangedError struct{ error }
+
+func (e unchangedError) Unwrap() error { return e.error }
+
 func (r *rollout) address(n *member, order nodeapi.ChangeOrder) nodeapi.ChangeOrder {
 	order.MachineID, order.ID, order.Limit = n.node.MachineID, rand.Text(), r.pace.HealthTimeout
 	return order
@@ -37,7 +42,11 @@ func (r *rollout) change(ctx context.Context, n *member, order nodeapi.ChangeOrd
 	limited, cancel := context.WithTimeout(ctx, r.pace.Timeout)
 	defer cancel()
 	if err := r.send(limited, n, order); err != nil {
-		return fmt.Errorf("%s did not take the change (%s): %w", n, order.Kind, err)
+		err = fmt.Errorf("%s did not take the change (%s): %w", n, order.Kind, err)
+		if canPass(err) || limited.Err() != nil {
+			return err // The order may have arrived.
+		}
+		return unchangedError{err}
 	}
 	ended, err := r.awaitEnd(limited, n, order.ID)
 	switch {
@@ -46,7 +55,7 @@ func (r *rollout) change(ctx context.Context, n *member, order nodeapi.ChangeOrd
 	case ended.Failure == "":
 		return r.awaitReady(limited, n)
 	}
-	failure := fmt.Errorf("%s gave up the change (%s): %s", n, order.Kind, ended.Failure)
+	failure := unchangedError{fmt.Errorf("%s gave up the change (%s): %s", n, order.Kind, ended.Failure)}
 	// Going back makes a node no readier than it was, and a restore has no way back.
 	if wasReady && order.Restore == "" {
 		r.notef("%s: gave up the change; waiting until it is ready again", n)

@@ -2,6 +2,7 @@ package operate
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -18,8 +19,12 @@ func (c *Cluster) Rollback(ctx context.Context, selection Selection, pace Pace, 
 		if err != nil {
 			return err
 		}
-		for _, n := range where(selected, func(n *member) bool { return !n.answered() }) {
-			c.resultf("%s is skipped: %v", n, n.err)
+		var skipped error
+		if silent := where(selected, func(n *member) bool { return !n.answered() }); len(silent) > 0 {
+			for _, n := range silent {
+				c.resultf("%s is skipped: %v", n, n.err)
+			}
+			skipped = fmt.Errorf("no answer comes from %s, which was left as it is; bring it back, and name it with --node", names(silent))
 		}
 		selected = answering(selected)
 		going := r.goingBack(selected)
@@ -27,18 +32,18 @@ func (c *Cluster) Rollback(ctx context.Context, selection Selection, pace Pace, 
 			return fmt.Errorf("nothing was rolled back: %w", err)
 		}
 		if plan := planRollback(selected, going, pace); len(plan.Actions) == 0 {
-			c.resultf("Nothing to roll back: no selected node has an earlier image to go back to.")
+			c.resultf("Nothing to roll back: no selected node that answers has an earlier image to go back to.")
 		} else if agreed, err := c.agree(ctx, change, plan, "Roll these nodes back? The image that they leave comes back only with another upgrade."); !agreed {
 			return err
 		}
 		if change.DryRun {
-			return nil
+			return skipped
 		}
 		formerProfiles := profilesOf(going)
 		if err := r.rollBack(ctx, selected, going); err != nil {
 			return err
 		}
-		return r.concludeRollback(ctx, formerProfiles)
+		return errors.Join(r.concludeRollback(ctx, formerProfiles), skipped)
 	})
 }
 

@@ -30,7 +30,7 @@ func (c *Cluster) Snapshot(ctx context.Context, path, ref string, which nodeapi.
 			_, _ = file.Close(), os.Remove(path)
 		}
 	}()
-	m, err := c.backupSource(ctx, ref)
+	sources, err := c.backupSources(ctx, ref)
 	if err != nil {
 		return err
 	}
@@ -46,10 +46,17 @@ func (c *Cluster) Snapshot(ctx context.Context, path, ref string, which nodeapi.
 		return err
 	}
 	var description backup.Description
-	err = c.call(m).Backup(ctx, which, func(archive io.Reader) (err error) {
-		description, err = readBackup(io.TeeReader(archive, sealed))
-		return err
-	})
+	var m machine
+	// Each control plane saves snapshots of its own.
+	for _, m = range sources {
+		err = c.call(m).Backup(ctx, which, func(archive io.Reader) (err error) {
+			description, err = readBackup(io.TeeReader(archive, sealed))
+			return err
+		})
+		if nodeapi.CodeOf(err) != nodeapi.CodeNotFound {
+			break
+		}
+	}
 	if err != nil {
 		return fmt.Errorf("get a backup from %s: %w", m, err)
 	}
@@ -60,26 +67,23 @@ func (c *Cluster) Snapshot(ctx context.Context, path, ref string, which nodeapi.
 	return nil
 }
 
-func (c *Cluster) backupSource(ctx context.Context, ref string) (machine, error) {
+func (c *Cluster) backupSources(ctx context.Context, ref string) ([]machine, error) {
 	if ref == "" {
 		s, err := c.findMembers(ctx)
 		if err != nil {
-			return machine{}, err
+			return nil, err
 		}
-		if err := cmp.Or(s.noMember(), s.split()); err != nil {
-			return machine{}, err
-		}
-		return s.members[0], nil
+		return s.members, cmp.Or(s.noMember(), s.split())
 	}
 	s, err := c.surveyWith(ctx, ref)
 	if err != nil {
-		return machine{}, err
+		return nil, err
 	}
 	m, err := c.locate(ctx, s, ref)
 	if err == nil && !m.isControlPlane() {
 		err = invalid.Errorf("%s is a worker; name a control plane with --node", m)
 	}
-	return m, err
+	return []machine{m}, err
 }
 
 // readBackup reads an archive to the end of its stream, where a failure of that would show.
