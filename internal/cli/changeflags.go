@@ -65,23 +65,3 @@ func prompt(ctx context.Context, in io.Reader, out io.Writer, question string) e
 		return nil
 	}
 }
-
-// newGroupCommand makes a command that only holds others. Without RunE, cobra takes a misspelled one for a success.
-func newGroupCommand(name, short string, children ...*cobra.Command) *cobra.Command {
-	cmd := &cobra.Command{
-		Use:   name,
-		Short: short,
-		Args:  cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error {
-			return invalid.Errorf("say what to do; `%s --help` lists the commands", cmd.CommandPath())
-		},
-	}
-	var examples []string
-	for _, child := range children {
-		first, _, _ := strings.Cut(child.Example, "\n")
-		examples = append(examples, first)
-	}
-	cmd.Example = strings.Join(examples, "\n")
-	cmd.AddCommand(children...)
-	return cmd
-}

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -40,9 +39,7 @@ func newCheckCommand() *cobra.Command {
 			if !asJSON || results == nil {
 				return err
 			}
-			encoder := json.NewEncoder(cmd.OutOrStdout())
-			encoder.SetIndent("", "  ")
-			return errors.Join(err, encoder.Encode(checkReport{Passed: err == nil, Checks: results}))
+			return errors.Join(err, printJSON(cmd.OutOrStdout(), checkReport{Passed: err == nil, Checks: results}))
 		},
 	}
 	node.register(cmd)

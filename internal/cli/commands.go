@@ -1,9 +1,12 @@
 package cli
 
 import (
+	"strings"
+
 	"github.com/spf13/cobra"
 
 	"github.com/imgctl/imgctl/internal/imagemeta"
+	"github.com/imgctl/imgctl/internal/invalid"
 )
 
 // NewRootCommand returns imgctl with all its commands.
@@ -50,4 +53,24 @@ func NewRootCommand() *cobra.Command {
 		newSecretsCommand(),
 	)
 	return root
+}
+
+// newGroupCommand makes a command that only holds others. Without RunE, cobra takes a misspelled one for a success.
+func newGroupCommand(name, short string, children ...*cobra.Command) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   name,
+		Short: short,
+		Args:  cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return invalid.Errorf("say what to do; `%s --help` lists the commands", cmd.CommandPath())
+		},
+	}
+	var examples []string
+	for _, child := range children {
+		first, _, _ := strings.Cut(child.Example, "\n")
+		examples = append(examples, first)
+	}
+	cmd.Example = strings.Join(examples, "\n")
+	cmd.AddCommand(children...)
+	return cmd
 }

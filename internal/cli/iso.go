@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"encoding/json"
 	"fmt"
 
 	"github.com/spf13/cobra"
@@ -31,9 +30,7 @@ func newISOShowCommand() *cobra.Command {
 				return err
 			}
 			if asJSON {
-				encoder := json.NewEncoder(cmd.OutOrStdout())
-				encoder.SetIndent("", "  ")
-				return encoder.Encode(iso.Summarize(configs))
+				return printJSON(cmd.OutOrStdout(), iso.Summarize(configs))
 			}
 			return iso.Summarize(configs).Print(cmd.OutOrStdout())
 		},

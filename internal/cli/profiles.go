@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"encoding/json"
 	"fmt"
 	"io"
 	"strings"
@@ -74,9 +73,7 @@ func listProfiles(out io.Writer, asJSON bool) error {
 		rows = append(rows, p.Name+"\t"+p.Kubernetes+"\t"+p.Description)
 	}
 	if asJSON {
-		encoder := json.NewEncoder(out)
-		encoder.SetIndent("", "  ")
-		return encoder.Encode(list)
+		return printJSON(out, list)
 	}
 	table := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0)
 	if _, err := fmt.Fprintln(table, strings.Join(rows, "\n")); err != nil {

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 
@@ -63,9 +62,7 @@ func printValidation(cmd *cobra.Command, file string, c *cluster.Cluster, loadEr
 	} else {
 		report.Warnings = append(report.Warnings, c.Warnings...)
 	}
-	encoder := json.NewEncoder(cmd.OutOrStdout())
-	encoder.SetIndent("", "  ")
-	if err := encoder.Encode(report); err != nil || report.Valid {
+	if err := printJSON(cmd.OutOrStdout(), report); err != nil || report.Valid {
 		return err
 	}
 	return invalid.Errorf("%s is not valid", file)

@@ -21,8 +21,8 @@ func fetch[T any](ctx context.Context, c *Client, r request) (T, error) {
 	return fetchWith[T](ctx, c, r, printableJSON)
 }
 
-// fetchPEM returns an answer as it came, for one that holds PEM and is not shown.
-func fetchPEM[T any](ctx context.Context, c *Client, r request) (T, error) {
+// fetchRaw returns an answer as it came, for PEM and settings. Whoever shows any of it must filter that.
+func fetchRaw[T any](ctx context.Context, c *Client, r request) (T, error) {
 	return fetchWith[T](ctx, c, r, func(data []byte) []byte { return data })
 }
 

@@ -121,7 +121,7 @@ type Expiry struct {
 
 // Settings returns the node's own, with their secrets. Their text is not made printable.
 func (c *Client) Settings(ctx context.Context) (nodeconfig.Settings, error) {
-	return fetchPEM[nodeconfig.Settings](ctx, c, request{method: http.MethodGet, path: SettingsPath, timeout: CallTimeout, anyNode: true, limit: MaxSettings})
+	return fetchRaw[nodeconfig.Settings](ctx, c, request{method: http.MethodGet, path: SettingsPath, timeout: CallTimeout, anyNode: true, limit: MaxSettings})
 }
 
 // Change gives the machine an order.

@@ -42,12 +42,12 @@ func (c *Client) Ask(ctx context.Context, question Question) (answer Answer, mac
 
 // Join asks a control plane for a name in the cluster.
 func (c *Client) Join(ctx context.Context, join JoinRequest) (Admission, error) {
-	return fetchPEM[Admission](ctx, c, machineRequest(c, JoinPath, join))
+	return fetchRaw[Admission](ctx, c, machineRequest(c, JoinPath, join))
 }
 
 // CatchUp asks a control plane for the settings and the image that a joiner should have.
 func (c *Client) CatchUp(ctx context.Context, ask CatchUpRequest) (CatchUp, error) {
-	return fetchPEM[CatchUp](ctx, c, request{method: http.MethodPost, path: CatchUpPath, timeout: CallTimeout, body: plain(ask)})
+	return fetchRaw[CatchUp](ctx, c, request{method: http.MethodPost, path: CatchUpPath, timeout: CallTimeout, body: plain(ask)})
 }
 
 // Etcd asks a control plane for the next step towards a vote in etcd.

@@ -26,7 +26,7 @@ func (c *Client) Kubeconfig(ctx context.Context, server string) ([]byte, error) 
 	if err != nil {
 		return nil, fmt.Errorf("make a key: %w", err)
 	}
-	cert, err := fetchPEM[Certificate](ctx, c, request{
+	cert, err := fetchRaw[Certificate](ctx, c, request{
 		method: http.MethodPost, path: AdminCertificatePath, timeout: CallTimeout, body: plain(CertificateRequest{CSR: string(csr)}),
 	})
 	if err != nil {

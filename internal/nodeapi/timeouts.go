@@ -8,7 +8,7 @@ const (
 	QuickTimeout = 20 * time.Second
 	// CallTimeout is for the calls that need Kubernetes, etcd or other nodes.
 	CallTimeout = 2 * time.Minute
-	// LongTimeout is for Bootstrap, for SupportBundle, and for Remove apart from its Drain.
+	// LongTimeout is for Bootstrap, SaveSnapshot and SupportBundle, and for Remove apart from its Drain.
 	LongTimeout = 10 * time.Minute
 )
 

@@ -32,19 +32,13 @@ func newArchive(w io.Writer) *archive {
 	return &archive{gzip: compressed, tar: tar.NewWriter(compressed)}
 }
 
-func (a *archive) locked(work func()) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	work()
-}
-
 // add leaves its failure for close to report.
 func (a *archive) add(name string, data []byte) {
-	a.locked(func() {
-		headerErr := a.tar.WriteHeader(&tar.Header{Name: "support/" + name, Mode: 0o600, Size: int64(len(data)), ModTime: time.Now().Truncate(time.Second)})
-		_, err := a.tar.Write(data)
-		a.err = cmp.Or(a.err, headerErr, err)
-	})
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	headerErr := a.tar.WriteHeader(&tar.Header{Name: "support/" + name, Mode: 0o600, Size: int64(len(data)), ModTime: time.Now().Truncate(time.Second)})
+	_, err := a.tar.Write(data)
+	a.err = cmp.Or(a.err, headerErr, err)
 }
 
 // addAll takes the plain files of a node's gzipped tar into a folder, which none of them can leave.

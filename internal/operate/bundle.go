@@ -64,7 +64,7 @@ func (c *Cluster) writeBundle(ctx context.Context, refs []string, w io.Writer) e
 			}
 			if err != nil {
 				out.add(p.folder+"/INCOMPLETE.txt", []byte(err.Error()+"\n"))
-				out.locked(func() { c.warnf("%s is incomplete: %v", p.folder, err) })
+				c.warnf("%s is incomplete: %v", p.folder, err)
 			}
 			return nil
 		})

@@ -3,6 +3,7 @@
 package operate
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -123,4 +124,10 @@ func isHost(address string) bool {
 		return true
 	}
 	return address != "" && strconv.CanBackquote(address) && !strings.ContainsAny(address, "/@?#:,[]% \t")
+}
+
+func (c *Cluster) printJSON(document any) error {
+	encoder := json.NewEncoder(c.options.Results)
+	encoder.SetIndent("", "  ")
+	return encoder.Encode(document)
 }

@@ -117,7 +117,11 @@ func readSections(file sparse.Sized, info *Info) error {
 	if err := json.Unmarshal(document, &info.Image); err != nil {
 		return fmt.Errorf("section %s: %w", imageSection, err)
 	}
-	if list, err := uki.ReadText(file, ingredientsSection); err == nil && json.Unmarshal(list, &info.Ingredients) != nil {
+	switch list, err := uki.ReadText(file, ingredientsSection); {
+	case errors.Is(err, uki.NoSection(ingredientsSection)):
+	case err != nil:
+		return err
+	case json.Unmarshal(list, &info.Ingredients) != nil:
 		return fmt.Errorf("section %s is not a list", ingredientsSection)
 	}
 	return nil

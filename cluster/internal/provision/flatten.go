@@ -9,6 +9,7 @@ import (
 
 	"github.com/imgctl/imgctl/internal/ignition"
 	"github.com/imgctl/imgctl/internal/nodeconfig"
+	"github.com/imgctl/imgctl/internal/yamlfile"
 )
 
 // Flat is a machine's merged Butane, as a running node can take it.
@@ -121,11 +122,5 @@ func fileMode(bits *int, fallback fs.FileMode) fs.FileMode {
 	if bits == nil {
 		return fallback
 	}
-	mode := fs.FileMode(*bits).Perm()
-	for bit, special := range map[int]fs.FileMode{0o4000: fs.ModeSetuid, 0o2000: fs.ModeSetgid, 0o1000: fs.ModeSticky} {
-		if *bits&bit != 0 {
-			mode |= special
-		}
-	}
-	return mode
+	return yamlfile.Mode(*bits).FileMode()
 }

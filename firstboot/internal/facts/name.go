@@ -3,14 +3,13 @@ package facts
 import (
 	"encoding/hex"
 	"net"
-	"regexp"
 	"strings"
+
+	"k8s.io/apimachinery/pkg/api/validate/content"
 )
 
 // maxName is the longest value of the kubernetes.io/hostname label.
 const maxName = 63
-
-var validName = regexp.MustCompile(`^[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*$`)
 
 // NameFromHostname returns the node name for a host name: all of it if fqdn is set, or else its
 // first label. It returns false for a placeholder, and for what Kubernetes would refuse.
@@ -20,7 +19,7 @@ func NameFromHostname(hostname string, fqdn bool) (string, bool) {
 	if !fqdn {
 		name = short
 	}
-	if short == "localhost" || len(name) > maxName || !validName.MatchString(name) {
+	if short == "localhost" || len(name) > maxName || len(content.IsDNS1123Subdomain(name)) > 0 {
 		return "", false
 	}
 	return name, true

@@ -3,6 +3,7 @@ package bootdisk
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"fmt"
 	"maps"
 	"slices"
@@ -30,8 +31,10 @@ func EnrolmentSections(files map[string][]byte) []uki.Section {
 // EnrolmentFiles returns those that a UKI carries, at their paths on an ESP.
 func EnrolmentFiles(image []byte) (found []esp.File, err error) {
 	data, err := uki.ReadText(bytes.NewReader(image), enrolmentSection)
-	if err != nil {
-		return nil, nil //nolint:nilerr // An unsigned image has no such section.
+	if errors.Is(err, uki.NoSection(enrolmentSection)) {
+		return nil, nil // The image is unsigned.
+	} else if err != nil {
+		return nil, err
 	}
 	var files map[string][]byte
 	if err := json.Unmarshal(data, &files); err != nil {

@@ -19,6 +19,11 @@ const (
 // maxTextSize bounds what a damaged header can make ReadText allocate.
 const maxTextSize = 16 << 20
 
+// NoSection is the error for a section of that name that is absent, rather than damaged.
+type NoSection string
+
+func (name NoSection) Error() string { return "no " + string(name) + " section" }
+
 // Locate returns where a section's data lies in a UKI.
 func Locate(image io.ReaderAt, name string) (disk.Extent, error) {
 	f, err := pe.NewFile(image)
@@ -28,7 +33,7 @@ func Locate(image io.ReaderAt, name string) (disk.Extent, error) {
 	s := f.Section(name)
 	switch {
 	case s == nil:
-		return disk.Extent{}, fmt.Errorf("no %s section", name)
+		return disk.Extent{}, NoSection(name)
 	case s.VirtualSize > s.Size:
 		return disk.Extent{}, fmt.Errorf("section %s claims %d bytes and has %d", name, s.VirtualSize, s.Size)
 	}
