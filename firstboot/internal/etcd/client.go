@@ -97,11 +97,14 @@ func (c *Client) member(ctx context.Context, verb string, request memberRequest)
 		return nil, err
 	}
 	answer, err := post[struct{ Members []Member }](ctx, c, "/v3/cluster/member/"+verb, body)
-	if says(err, "unhealthy cluster") {
+	if says(err, justConnected) {
 		return nil, fmt.Errorf("%w: too few of its voters have been connected for 5 seconds", err)
 	}
 	return answer.Members, err
 }
+
+// justConnected is etcd's refusal to change its members within 5 seconds of a needed voter's connecting.
+const justConnected = "unhealthy cluster"
 
 // says goes by etcd's words, as its refusals share their codes.
 func says(err error, words string) bool { return err != nil && strings.Contains(err.Error(), words) }

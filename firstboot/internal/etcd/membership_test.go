@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/imgctl/imgctl/internal/nodeapi"
 )
@@ -165,5 +167,29 @@ func TestRemove(t *testing.T) {
 				t.Errorf("%s, dry run %t: did %q and got %+v, %s", name, dryRun, f.changes, outcome, refusal(err))
 			}
 		}
+	}
+}
+
+// settling refuses removals until a moment, as etcd does after a voter has connected.
+type settling struct {
+	*fake
+	until time.Time
+}
+
+func (s settling) RemoveMember(ctx context.Context, id uint64) error {
+	if time.Now().Before(s.until) {
+		return errors.New("etcdserver: unhealthy cluster")
+	}
+	return s.fake.RemoveMember(ctx, id)
+}
+
+func TestRemoveWaitsForAVoterThatHasJustConnected(t *testing.T) {
+	for lasts, want := range map[time.Duration]string{5 * time.Second: "<nil>", time.Minute: "not-ready: etcd has not confirmed"} {
+		synctest.Test(t, func(t *testing.T) {
+			_, err := Remove(t.Context(), settling{newFake("voter voter voter"), time.Now().Add(lasts)}, at(1), false)
+			if !strings.HasPrefix(refusal(err), want) {
+				t.Errorf("refused for %s: got %s", lasts, refusal(err))
+			}
+		})
 	}
 }

@@ -6,6 +6,7 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/imgctl/imgctl/internal/nodeapi"
 )
@@ -13,6 +14,21 @@ import (
 // Remove removes the member at addr, if there is one, unless that would cost etcd its quorum.
 // Its errors are *nodeapi.Error.
 func Remove(ctx context.Context, cluster Cluster, addr netip.Addr, dryRun bool) (nodeapi.Outcome, error) {
+	const tries = 8 // A second apart, they outlast justConnected.
+	for try := 1; ; try++ {
+		outcome, err := checkAndRemove(ctx, cluster, addr, dryRun)
+		if try == tries || !says(err, justConnected) {
+			return outcome, err
+		}
+		select {
+		case <-ctx.Done():
+			return outcome, err
+		case <-time.After(time.Second):
+		}
+	}
+}
+
+func checkAndRemove(ctx context.Context, cluster Cluster, addr netip.Addr, dryRun bool) (nodeapi.Outcome, error) {
 	members, err := list(ctx, cluster)
 	if err != nil {
 		return nodeapi.Outcome{}, err
