@@ -10,6 +10,9 @@ const (
 	CallTimeout = 2 * time.Minute
 	// LongTimeout is for Bootstrap, SaveSnapshot and SupportBundle, and for Remove apart from its Drain.
 	LongTimeout = 10 * time.Minute
+	// ImageTimeout is for RunningImage. Without it, a slow joiner would hold a control plane's turn at
+	// sending its image for ever, and a hung control plane its joiner.
+	ImageTimeout = 2 * time.Hour
 )
 
 // Timeout is how long the order may take.

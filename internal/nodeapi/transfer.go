@@ -30,7 +30,7 @@ func (c *Client) Stage(ctx context.Context, write func(io.Writer) error) (Outcom
 
 // RunningImage sends an inventory, and hands the delta to read.
 func (c *Client) RunningImage(ctx context.Context, write func(io.Writer) error, read func(io.Reader) error) error {
-	return c.download(ctx, request{method: http.MethodPost, path: RunningImagePath, upload: write}, read)
+	return c.download(ctx, request{method: http.MethodPost, path: RunningImagePath, timeout: ImageTimeout, upload: write}, read)
 }
 
 func (c *Client) download(ctx context.Context, r request, read func(io.Reader) error) error {

@@ -56,7 +56,7 @@ func (s Server) routes() []route {
 		{post, nodeapi.ImagePath, operator, controlPlanes, nodeapi.CallTimeout, s.informed(quietOrder(s, Control.SetImage))},
 
 		{post, nodeapi.CatchUpPath, nodes, controlPlanes, nodeapi.CallTimeout, withBody(s.catchUp)},
-		{post, nodeapi.RunningImagePath, nodes, controlPlanes, imageTimeout, s.sendImage},
+		{post, nodeapi.RunningImagePath, nodes, controlPlanes, nodeapi.ImageTimeout, s.sendImage},
 		{post, nodeapi.PeerPath, controlPlanes, nodes, nodeapi.QuickTimeout, withBody(s.answer)},
 		{post, nodeapi.EtcdPath, controlPlanes, controlPlanes, nodeapi.CallTimeout, forMachine(s, Control.Etcd)},
 		{post, nodeapi.JoinPath, nodes, controlPlanes, nodeapi.CallTimeout, forMachine(s, Control.Join)},

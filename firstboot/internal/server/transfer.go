@@ -16,8 +16,6 @@ const (
 	stallTimeout = 5 * time.Minute
 	// lingerTimeout is how long an uploader has to notice an early answer.
 	lingerTimeout = 5 * time.Second
-	// imageTimeout keeps a slow machine from holding a control plane's turn at sending its image for ever.
-	imageTimeout = 2 * time.Hour
 )
 
 // bodyLimits holds the calls whose request may be longer than maxRequest. One of zero is read as it comes.
