@@ -8,5 +8,5 @@ import "embed"
 //
 //go:embed go.mod go.sum cmd/firstbootd firstboot manifests
 //go:embed internal/disk/*.go internal/backup internal/imagemeta internal/installer internal/invalid internal/kubeconfig internal/kubeobjects internal/nodeapi internal/nodeconfig internal/pki
-//go:embed internal/disk/bootdisk internal/disk/delta internal/disk/diskfile internal/disk/esp internal/disk/grubcfg internal/disk/secureboot internal/disk/sparse internal/disk/uki internal/disk/verity
+//go:embed internal/disk/bootdisk internal/disk/delta internal/disk/diskfile internal/disk/esp internal/disk/grubcfg internal/disk/secureboot internal/disk/sparse internal/disk/uki internal/disk/verity internal/disk/wholefile
 var FirstbootdSource embed.FS

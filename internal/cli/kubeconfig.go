@@ -4,11 +4,10 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"path/filepath"
 
-	"github.com/google/renameio/v2"
 	"github.com/spf13/cobra"
 
+	"github.com/imgctl/imgctl/internal/disk/wholefile"
 	"github.com/imgctl/imgctl/internal/invalid"
 	"github.com/imgctl/imgctl/internal/operate"
 )
@@ -49,14 +48,8 @@ func writeKubeconfigFile(path string, kubeconfig []byte) error {
 	if info, err := os.Lstat(path); err == nil && !info.Mode().IsRegular() {
 		return invalid.Errorf("%s is not a plain file; name one with -o, or leave -o out for stdout", path)
 	}
-	// renameio.WriteFile would keep the mode of the file that it replaces.
-	file, err := renameio.NewPendingFile(path, renameio.WithStaticPermissions(0o600), renameio.WithTempDir(filepath.Dir(path)))
-	if err != nil {
+	if err := wholefile.Replace(path, kubeconfig, 0o600); err != nil {
 		return fmt.Errorf("write %s: %w", path, err)
 	}
-	defer func() { _ = file.Cleanup() }()
-	if _, err := file.Write(kubeconfig); err != nil {
-		return err
-	}
-	return file.CloseAtomicallyReplace()
+	return nil
 }

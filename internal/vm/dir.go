@@ -7,7 +7,8 @@ import (
 	"path/filepath"
 
 	"github.com/gofrs/flock"
-	"github.com/google/renameio/v2"
+
+	"github.com/imgctl/imgctl/internal/disk/wholefile"
 )
 
 // Files in a machine's folder.
@@ -53,7 +54,7 @@ func prepareDir(host Host, cfg Config) error {
 	if len(cfg.Ignition) == 0 {
 		return nil
 	}
-	return writePrivate(filepath.Join(cfg.Dir, ignitionName), cfg.Ignition)
+	return wholefile.Replace(filepath.Join(cfg.Dir, ignitionName), cfg.Ignition, 0o600)
 }
 
 // prepareVars keeps the variables of earlier boots, unless they are for a firmware of another size.
@@ -65,11 +66,7 @@ func prepareVars(path, templatePath string) error {
 	if old, err := os.Stat(path); err == nil && old.Size() == int64(len(template)) {
 		return nil
 	}
-	return writePrivate(path, template)
-}
-
-func writePrivate(path string, data []byte) error {
-	return renameio.WriteFile(path, data, 0o600, renameio.WithStaticPermissions(0o600), renameio.WithTempDir(filepath.Dir(path)))
+	return wholefile.Replace(path, template, 0o600)
 }
 
 // removeIgnition takes the credentials off the disk. QEMU reads them once, as it starts.

@@ -16,6 +16,7 @@ import (
 	"github.com/imgctl/imgctl/internal/disk"
 	"github.com/imgctl/imgctl/internal/disk/qcow2"
 	"github.com/imgctl/imgctl/internal/disk/sparse"
+	"github.com/imgctl/imgctl/internal/disk/wholefile"
 	"github.com/imgctl/imgctl/internal/invalid"
 )
 
@@ -96,7 +97,7 @@ func prepareBlankDisk(path string, size int64) error {
 	if err := qcow2.Write(context.Background(), &blank, sparse.NewDisk(size)); err != nil {
 		return err
 	}
-	return writePrivate(path, blank.Bytes())
+	return wholefile.Replace(path, blank.Bytes(), 0o600)
 }
 
 func createDisk(path, idPath string, b base, asked int64) error {
@@ -108,8 +109,8 @@ func createDisk(path, idPath string, b base, asked int64) error {
 	if err != nil {
 		return err
 	}
-	if err := writePrivate(idPath, []byte(b.id)); err != nil {
+	if err := wholefile.Replace(idPath, []byte(b.id), 0o600); err != nil {
 		return err
 	}
-	return writePrivate(path, overlay)
+	return wholefile.Replace(path, overlay, 0o600)
 }

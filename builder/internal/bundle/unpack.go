@@ -16,6 +16,7 @@ import (
 	"github.com/imgctl/imgctl/builder/internal/cache"
 	"github.com/imgctl/imgctl/builder/internal/fetch"
 	"github.com/imgctl/imgctl/builder/internal/safetar"
+	"github.com/imgctl/imgctl/internal/disk/wholefile"
 	"github.com/imgctl/imgctl/internal/imagemeta"
 	"github.com/imgctl/imgctl/internal/invalid"
 	"github.com/imgctl/imgctl/internal/progress"
@@ -89,17 +90,10 @@ func (list index) unpack(ctx context.Context, entries *tar.Reader, dir string, s
 }
 
 func save(path string, contents io.Reader, want string) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		return err
-	}
-	out, err := os.Create(path)
-	if err != nil {
-		return err
-	}
 	hash := sha256.New()
-	_, err = io.Copy(io.MultiWriter(out, hash), contents)
+	err := wholefile.Save(path, io.TeeReader(contents, hash))
 	if err == nil && hex.EncodeToString(hash.Sum(nil)) != want {
-		err = fetch.ErrMismatch
+		return fetch.ErrMismatch
 	}
-	return errors.Join(err, out.Close())
+	return err
 }

@@ -6,7 +6,6 @@ import (
 	"bytes"
 	"context"
 	"encoding/json"
-	"errors"
 	"io"
 	"os"
 	"path/filepath"
@@ -17,6 +16,7 @@ import (
 	"github.com/imgctl/imgctl/builder/internal/grub"
 	"github.com/imgctl/imgctl/builder/internal/hosttool"
 	"github.com/imgctl/imgctl/builder/internal/tree"
+	"github.com/imgctl/imgctl/internal/disk/wholefile"
 	"github.com/imgctl/imgctl/internal/imagemeta"
 	"github.com/imgctl/imgctl/internal/installer"
 )
@@ -83,7 +83,7 @@ func (m Maker) write(ctx context.Context, path string, spec Spec, boot bootFiles
 		return err
 	}
 	for name, contents := range files {
-		if err := writeFile(filepath.Join(dir, name), contents); err != nil {
+		if err := wholefile.Save(filepath.Join(dir, name), contents); err != nil {
 			return err
 		}
 	}
@@ -115,16 +115,4 @@ func arguments(path string, spec Spec) []string {
 	}
 	// UEFI, likewise. El Torito counts sectors in 16 bits: for a larger image xorriso writes 0, "to the end".
 	return append(args, "-e", espPath[1:], "-no-emul-boot", "-efi-boot-part", "--efi-boot-image", filesDir)
-}
-
-func writeFile(path string, contents io.Reader) error {
-	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
-		return err
-	}
-	file, err := os.Create(path)
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(file, contents)
-	return errors.Join(err, file.Close())
 }

@@ -19,6 +19,7 @@ import (
 	"github.com/imgctl/imgctl/internal/disk/bootdisk"
 	"github.com/imgctl/imgctl/internal/disk/disktest"
 	"github.com/imgctl/imgctl/internal/disk/uki"
+	"github.com/imgctl/imgctl/internal/disk/wholefile"
 	"github.com/imgctl/imgctl/internal/imagemeta"
 	"github.com/imgctl/imgctl/internal/installer"
 )
@@ -171,7 +172,7 @@ func TestESPIsFAT32AtEverySize(t *testing.T) {
 		boot, err := newBootFiles(testSpec(t, int(size)))
 		must(t, err)
 		path := filepath.Join(t.TempDir(), "esp")
-		must(t, writeFile(path, io.NewSectionReader(boot.esp, 0, boot.esp.Size())))
+		must(t, wholefile.Save(path, io.NewSectionReader(boot.esp, 0, boot.esp.Size())))
 		if clusters := numbers(t, disktest.Run(t, "fsck.vfat", "-n", "-v", path), `(\d+) data clusters`)[0]; clusters < minClusters {
 			t.Errorf("an initrd of %d bytes gives %d clusters", size, clusters)
 		}

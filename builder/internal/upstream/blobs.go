@@ -11,6 +11,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 
 	"github.com/imgctl/imgctl/builder/internal/cache"
+	"github.com/imgctl/imgctl/internal/disk/wholefile"
 	"github.com/imgctl/imgctl/profiles"
 )
 
@@ -33,7 +34,7 @@ func (s Store) registryBlob(ctx context.Context, ref string, pin profiles.Downlo
 		}
 		defer contents.Close()
 		// The library would read an endless answer to its end.
-		return writeFile(path, io.LimitReader(contents, pin.Size+1))
+		return wholefile.Save(path, io.LimitReader(contents, pin.Size+1))
 	})
 	switch {
 	case cache.IsLocal(err):

@@ -12,6 +12,7 @@ import (
 
 	"github.com/imgctl/imgctl/builder/internal/cache"
 	"github.com/imgctl/imgctl/builder/internal/safetar"
+	"github.com/imgctl/imgctl/internal/disk/wholefile"
 	"github.com/imgctl/imgctl/internal/invalid"
 	"github.com/imgctl/imgctl/internal/progress"
 	"github.com/imgctl/imgctl/profiles"
@@ -77,19 +78,10 @@ func extract(packed, wanted, to string) error {
 		if missing = nil; header.Size > fileLimit {
 			return fmt.Errorf("its %s claims %d GiB", name, header.Size>>30)
 		}
-		return writeFile(to, contents)
+		return wholefile.Save(to, contents)
 	})
 	if err != nil {
 		return err
 	}
 	return missing
-}
-
-func writeFile(path string, contents io.Reader) error {
-	out, err := os.Create(path)
-	if err != nil {
-		return err
-	}
-	_, err = io.Copy(out, contents)
-	return errors.Join(err, out.Close())
 }

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 
 	"github.com/google/renameio/v2"
+
+	"github.com/imgctl/imgctl/internal/disk/wholefile"
 )
 
 // Root is the folder that stands for the machine's /.
@@ -46,16 +48,7 @@ func (r Root) WriteFile(path string, data []byte, mode fs.FileMode) error {
 	if err := makeDir(dir); err != nil {
 		return err
 	}
-	// renameio.WriteFile would keep the mode of the file that it replaces.
-	file, err := renameio.NewPendingFile(r.Path(path), renameio.WithTempDir(dir), renameio.WithStaticPermissions(mode))
-	if err != nil {
-		return err
-	}
-	defer func() { _ = file.Cleanup() }()
-	if _, err := file.Write(data); err != nil {
-		return err
-	}
-	if err := file.CloseAtomicallyReplace(); err != nil {
+	if err := wholefile.Replace(r.Path(path), data, mode); err != nil {
 		return err
 	}
 	return syncDir(dir)
