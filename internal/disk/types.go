@@ -1,5 +1,7 @@
 package disk
 
+import "slices"
+
 // GPT partition types, in the lower case that systemd and udev use.
 const (
 	BIOSType = "21686148-6449-6e6f-744e-656564454649"
@@ -31,3 +33,11 @@ func RootType(arch string) string { return slotTypes[arch].root }
 
 // HashType is the type of a root's dm-verity partition for a GOARCH, or empty if there is none.
 func HashType(arch string) string { return slotTypes[arch].hash }
+
+// GUID is a UUID as UEFI and the GPT store it, with the first three fields little-endian.
+func GUID(id [16]byte) []byte {
+	slices.Reverse(id[:4])
+	slices.Reverse(id[4:6])
+	slices.Reverse(id[6:8])
+	return id[:]
+}

@@ -9,6 +9,8 @@ import (
 	"math"
 	"path/filepath"
 	"slices"
+
+	"github.com/imgctl/imgctl/internal/disk"
 )
 
 const (
@@ -31,7 +33,7 @@ func (u UEFI) BootNext(esp Partition, justInstalled bool) error {
 	order := u.read(bootOrder)
 	number, existed := u.entryNumber(order)
 	name, value := entryName(number), binary.LittleEndian.AppendUint16(nil, number)
-	known := existed && bytes.Contains(u.read(name), signature(esp.UUID))
+	known := existed && bytes.Contains(u.read(name), disk.GUID(esp.UUID))
 	if err := u.write(name, loadOption(esp)); err != nil {
 		return err
 	}

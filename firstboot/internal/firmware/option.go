@@ -8,6 +8,8 @@ import (
 	"unicode/utf16"
 
 	"github.com/google/uuid"
+
+	"github.com/imgctl/imgctl/internal/disk"
 )
 
 // From the UEFI specification: 3.1.3 Load Options, and 10.3.5 Media Device Path.
@@ -40,7 +42,7 @@ func loadOption(esp Partition) []byte {
 	le := binary.LittleEndian
 	place := le.AppendUint64(le.AppendUint64(le.AppendUint32(nil, uint32(esp.Number)), uint64(esp.Start)), uint64(esp.Count))
 	path := slices.Concat(
-		node(mediaNode, hardDrive, slices.Concat(place, signature(esp.UUID), []byte{gptTable, guidSignature})),
+		node(mediaNode, hardDrive, slices.Concat(place, disk.GUID(esp.UUID), []byte{gptTable, guidSignature})),
 		node(mediaNode, filePath, wide(loaders[runtime.GOARCH])),
 		node(endNode, endOfPath, nil))
 	return slices.Concat(le.AppendUint16(le.AppendUint32(nil, optionActive), uint16(len(path))), wide(description), path)
@@ -52,14 +54,6 @@ func isOurs(option []byte) bool {
 
 func node(kind, subkind byte, body []byte) []byte {
 	return append(binary.LittleEndian.AppendUint16([]byte{kind, subkind}, uint16(nodeHeaderSize+len(body))), body...)
-}
-
-// signature is a UUID as UEFI stores it, with the first three fields little-endian.
-func signature(id uuid.UUID) []byte {
-	slices.Reverse(id[0:4])
-	slices.Reverse(id[4:6])
-	slices.Reverse(id[6:8])
-	return id[:]
 }
 
 func wide(text string) (encoded []byte) {

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"hash/crc32"
-	"slices"
 
 	"github.com/diskfs/go-diskfs/partition/gpt"
 	"github.com/google/uuid"
@@ -70,11 +69,7 @@ func Relabel(t Target, partitions ...Partition) error {
 }
 
 func setEntry(entry []byte, label string, id uuid.UUID) {
-	// The first three fields of a GUID are little-endian.
-	slices.Reverse(id[:4])
-	slices.Reverse(id[4:6])
-	slices.Reverse(id[6:8])
-	copy(entry[entryUUIDAt:], id[:])
+	copy(entry[entryUUIDAt:], disk.GUID(id))
 	utf16 := entry[entryLabelAt:]
 	clear(utf16)
 	for i := range min(len(label), len(utf16)/2) {

@@ -9,6 +9,8 @@ import (
 	"unicode/utf16"
 
 	"github.com/google/uuid"
+
+	"github.com/imgctl/imgctl/internal/disk"
 )
 
 // The variables that hold Secure Boot's keys.
@@ -33,14 +35,6 @@ const (
 	guidSize      = 16
 )
 
-// guid is an identifier in EFI's mixed byte order.
-func guid(id uuid.UUID) []byte {
-	slices.Reverse(id[:4])
-	slices.Reverse(id[4:6])
-	slices.Reverse(id[6:8])
-	return id[:]
-}
-
 // little encodes a value of fixed size, which cannot fail.
 func little[T any](value T) []byte {
 	data, _ := binary.Append(nil, binary.LittleEndian, value)
@@ -52,7 +46,7 @@ func SignatureLists(owner uuid.UUID, certificates ...*x509.Certificate) []byte {
 	var lists bytes.Buffer
 	for _, certificate := range certificates {
 		entry := uint32(guidSize + len(certificate.Raw))
-		lists.Write(slices.Concat(guid(x509Signatures), little([]uint32{guidSize + 12 + entry, 0, entry}), guid(owner), certificate.Raw))
+		lists.Write(slices.Concat(disk.GUID(x509Signatures), little([]uint32{guidSize + 12 + entry, 0, entry}), disk.GUID(owner), certificate.Raw))
 	}
 	return lists.Bytes()
 }
@@ -65,12 +59,12 @@ func (k Key) SignVariable(name string, value []byte, at time.Time) ([]byte, erro
 	}
 	at = at.UTC()
 	stamp := slices.Concat(little(uint16(at.Year())), []byte{byte(at.Month()), byte(at.Day()), byte(at.Hour()), byte(at.Minute()), byte(at.Second())}, make([]byte, 9))
-	message := slices.Concat(little(utf16.Encode([]rune(name))), guid(vendor), little(keyAttributes), stamp, value)
+	message := slices.Concat(little(utf16.Encode([]rune(name))), disk.GUID(vendor), little(keyAttributes), stamp, value)
 	signature, err := k.sign(contentInfo{Type: oidData}, message, nil)
 	if err != nil {
 		return nil, err
 	}
-	body := slices.Concat(guid(pkcs7Signatures), der(signature, ""))
+	body := slices.Concat(disk.GUID(pkcs7Signatures), der(signature, ""))
 	header := certificateHeader{uint32(binary.Size(certificateHeader{}) + len(body)), certificateRevision, typeGUID}
 	return slices.Concat(stamp, little(header), body, value), nil
 }
