@@ -1,7 +1,11 @@
 // Package imagemeta describes an image: what the builder records, and what nodes and tools read back.
 package imagemeta
 
-import "time"
+import (
+	"fmt"
+	"strings"
+	"time"
+)
 
 // APIVersion versions the documents of this package. Fields are only ever added, and readers
 // ignore those they do not know, so that an older release can read a newer one's.
@@ -42,6 +46,18 @@ type Image struct {
 	Signer string `json:"signer,omitempty"`
 	// Trusts holds certificates in DER. If there are any, a node that runs this image takes only updates that one has signed.
 	Trusts [][]byte `json:"trusts,omitempty"`
+}
+
+// Stem starts the names of the image's files.
+func (i Image) Stem() string { return i.Profile + "-" + i.Arch }
+
+// Minor numbers a version's minor release so that neighbours differ by one. It is zero for no version.
+func Minor(version string) int {
+	var major, minor int
+	if _, err := fmt.Sscanf(strings.TrimPrefix(version, "v"), "%d.%d", &major, &minor); err != nil {
+		return 0
+	}
+	return major*1000 + minor
 }
 
 // Container is a baked container image.

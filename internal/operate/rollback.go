@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/imgctl/imgctl/internal/imagemeta"
 	"github.com/imgctl/imgctl/internal/nodeapi"
 )
 
@@ -74,9 +75,9 @@ func (r *rollout) checkRollback(selected, going []*member) error {
 	recorded := r.seen.list.Record.Image
 	for _, n := range going {
 		switch slots := n.slots(); {
-		case minor(recorded.Kubernetes) > minor(slots.Idle.Kubernetes):
+		case imagemeta.Minor(recorded.Kubernetes) > imagemeta.Minor(slots.Idle.Kubernetes):
 			return fmt.Errorf("the cluster has concluded its upgrade to Kubernetes %s, and the earlier image of %s has %s; %s", recorded.Kubernetes, n, slots.Idle.Kubernetes, cure)
-		case minor(slots.Etcd) > minor(slots.Idle.Etcd):
+		case imagemeta.Minor(slots.Etcd) > imagemeta.Minor(slots.Idle.Etcd):
 			return fmt.Errorf("%s runs etcd %s, whose data the %s of its earlier image cannot read; %s", n, slots.Etcd, slots.Idle.Etcd, cure)
 		}
 	}
@@ -92,7 +93,7 @@ func (r *rollout) checkRollback(selected, going []*member) error {
 		}
 		return apiServer(n.slots())
 	}
-	stepsDown := slices.ContainsFunc(controlPlanes(selected), func(n *member) bool { return minor(api(n)) < minor(apiServer(n.slots())) })
+	stepsDown := slices.ContainsFunc(controlPlanes(selected), func(n *member) bool { return imagemeta.Minor(api(n)) < imagemeta.Minor(apiServer(n.slots())) })
 	if silent := where(r.nodes, func(n *member) bool { return !n.answered() }); stepsDown && len(silent) > 0 {
 		return fmt.Errorf("no answer comes from %s, whose kubelet may be newer than the API servers would be; bring it back, or use `imgctl node remove`", names(silent))
 	}

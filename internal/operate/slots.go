@@ -2,8 +2,8 @@ package operate
 
 import (
 	"fmt"
-	"strings"
 
+	"github.com/imgctl/imgctl/internal/imagemeta"
 	"github.com/imgctl/imgctl/internal/nodeapi"
 )
 
@@ -20,15 +20,6 @@ func apiServer(slots nodeapi.Slots) string {
 	return slots.Running.Kubernetes
 }
 
-// minor numbers a version's minor release so that neighbours differ by one. It is zero for no version.
-func minor(version string) int {
-	var major, minor int
-	if _, err := fmt.Sscanf(strings.TrimPrefix(version, "v"), "%d.%d", &major, &minor); err != nil {
-		return 0
-	}
-	return major*1000 + minor
-}
-
 func describeSlot(slot nodeapi.Slot) string {
 	return fmt.Sprintf("%s %s (%.12s)", slot.Profile, slot.Kubernetes, slot.RootHash)
 }
@@ -42,8 +33,8 @@ func checkKubelets(nodes []*member, kubelet, api func(*member) string) error {
 	for _, n := range nodes {
 		for _, server := range controlPlanes(nodes) {
 			own, theirs := kubelet(n), api(server)
-			switch lag := minor(theirs) - minor(own); {
-			case minor(own) == 0 || minor(theirs) == 0:
+			switch lag := imagemeta.Minor(theirs) - imagemeta.Minor(own); {
+			case imagemeta.Minor(own) == 0 || imagemeta.Minor(theirs) == 0:
 			case lag < 0:
 				return fmt.Errorf("the kubelet of %s would be %s, which is newer than the API server of %s at %s; "+
 					"all control planes go up before any kubelet, and down after all, so select more nodes", n, own, server, theirs)

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/imgctl/imgctl/internal/imagemeta"
 	"github.com/imgctl/imgctl/internal/invalid"
 	"github.com/imgctl/imgctl/internal/nodeapi"
 )
@@ -102,20 +103,20 @@ func (r *rollout) checkSkew(selected []*member, target nodeapi.Slot) error {
 
 // checkStep checks the step that the control planes take.
 func (r *rollout) checkStep(target nodeapi.Slot) error {
-	servers, goal := controlPlanes(r.nodes), minor(target.Kubernetes)
+	servers, goal := controlPlanes(r.nodes), imagemeta.Minor(target.Kubernetes)
 	for _, n := range servers {
 		slots := n.slots()
-		switch etcdStep := minor(target.Etcd) - minor(slots.Etcd); {
-		case goal < minor(apiServer(slots)):
+		switch etcdStep := imagemeta.Minor(target.Etcd) - imagemeta.Minor(slots.Etcd); {
+		case goal < imagemeta.Minor(apiServer(slots)):
 			return fmt.Errorf("the image has Kubernetes %s, and the API server of %s is %s; a minor release cannot go down, except by `imgctl rollback` of an unfinished upgrade",
 				target.Kubernetes, n, apiServer(slots))
-		case goal > minor(slots.Running.Kubernetes)+1:
+		case goal > imagemeta.Minor(slots.Running.Kubernetes)+1:
 			return fmt.Errorf("the image has Kubernetes %s, and %s runs %s; upgrade one minor release at a time", target.Kubernetes, n, slots.Running.Kubernetes)
 		case slots.Etcd != "" && (etcdStep < 0 || etcdStep > 1):
 			return fmt.Errorf("the image has etcd %s, and %s runs %s; build one with the same minor release or the next", target.Etcd, n, slots.Etcd)
 		}
 	}
-	if slices.ContainsFunc(servers, func(n *member) bool { return minor(apiServer(n.slots())) == goal }) {
+	if slices.ContainsFunc(servers, func(n *member) bool { return imagemeta.Minor(apiServer(n.slots())) == goal }) {
 		return nil
 	}
 	unfinished := where(servers, func(n *member) bool {

@@ -66,9 +66,7 @@ func ImportCommands(manifest imagemeta.Manifest, dir, name string) string {
 	return cloudimage.Formats[i].Import(filepath.Join(dir, file.Name), cloudimage.About{Image: manifest.Image, RootHash: manifest.RootHash})
 }
 
-func fileName(image imagemeta.Image, suffix string) string {
-	return image.Profile + "-" + image.Arch + suffix
-}
+func fileName(image imagemeta.Image, suffix string) string { return image.Stem() + suffix }
 
 // encoder writes src to f, and every byte of the finished file to digest, in order.
 type encoder func(ctx context.Context, f *os.File, digest io.Writer, src sparse.Source, about cloudimage.About) error

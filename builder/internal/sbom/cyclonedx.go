@@ -45,7 +45,7 @@ func (b Bill) CycloneDX() ([]byte, error) {
 	bom.Metadata = &cdx.Metadata{
 		Timestamp: b.created(),
 		Tools:     &cdx.ToolsChoice{Components: &[]cdx.Component{{Type: cdx.ComponentTypeApplication, Name: toolName, Version: imagemeta.Release}}},
-		Component: &cdx.Component{BOMRef: imageRef, Type: cdx.ComponentTypePlatform, Name: b.name(), Version: b.RootHash},
+		Component: &cdx.Component{BOMRef: imageRef, Type: cdx.ComponentTypePlatform, Name: b.Image.Stem(), Version: b.RootHash},
 	}
 	var out bytes.Buffer
 	err := cdx.NewBOMEncoder(&out, cdx.BOMFileFormatJSON).SetPretty(true).SetEscapeHTML(false).EncodeVersion(bom, cdx.SpecVersion1_6)

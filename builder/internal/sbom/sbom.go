@@ -30,8 +30,6 @@ type Bill struct {
 	Ingredients []imagemeta.Ingredient
 }
 
-func (b Bill) name() string { return b.Image.Profile + "-" + b.Image.Arch }
-
 func (b Bill) created() string { return b.Image.Date.UTC().Format(time.RFC3339) }
 
 func (b Bill) serial() uuid.UUID { return uuid.NewSHA1(uuid.NameSpaceURL, []byte(home+"/"+b.RootHash)) }

@@ -21,10 +21,10 @@ func (b Bill) SPDX() ([]byte, error) {
 	const documentID, imageID = "DOCUMENT", "image"
 	document := spdx.Document{
 		SPDXVersion: spdx.Version, DataLicense: spdx.DataLicense, SPDXIdentifier: documentID,
-		DocumentName: b.name(), DocumentNamespace: home + "/spdx/" + b.name() + "-" + b.serial().String(),
+		DocumentName: b.Image.Stem(), DocumentNamespace: home + "/spdx/" + b.Image.Stem() + "-" + b.serial().String(),
 		CreationInfo: &spdx.CreationInfo{Created: b.created(), Creators: []common.Creator{{CreatorType: "Tool", Creator: toolName + "-" + imagemeta.Release}}},
 		Packages: []*spdx.Package{{
-			PackageSPDXIdentifier: imageID, PackageName: b.name(), PackageVersion: b.RootHash, PackageDownloadLocation: noAssertion,
+			PackageSPDXIdentifier: imageID, PackageName: b.Image.Stem(), PackageVersion: b.RootHash, PackageDownloadLocation: noAssertion,
 		}},
 	}
 	id := func(i int) string { return b.Ingredients[i].Kind + "-" + strconv.Itoa(i) }

@@ -106,7 +106,7 @@ func (h Head) Encode() (sparse.Sized, installer.Pin, error) {
 		APIVersion: installer.APIVersion,
 		RootHash:   h.RootHash.String(),
 		Head:       hex.EncodeToString(digest.Sum(nil)),
-		RootName:   h.Image.Profile + "-" + h.Image.Arch + ".root",
+		RootName:   h.Image.Stem() + ".root",
 		SlotSize:   h.Image.SlotSize,
 	}, nil
 }
