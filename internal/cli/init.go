@@ -3,9 +3,9 @@ package cli
 import (
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"strings"
 
+	"al.essio.dev/pkg/shellescape"
 	"github.com/spf13/cobra"
 
 	"github.com/imgctl/imgctl/builder"
@@ -57,15 +57,14 @@ func lockLine(ref string) string {
 	return "  imgctl lock                                               # pins what the lock still lacks\n"
 }
 
-var plainPath = regexp.MustCompile(`^[\w./][-\w./]*$`)
-
 // changeDirLine is the step that leads to dir, ready to paste into a shell.
 func changeDirLine(dir string) string {
+	quoted := shellescape.Quote(dir)
 	switch {
 	case filepath.Clean(dir) == ".":
 		return ""
-	case plainPath.MatchString(dir):
+	case quoted == dir && dir[0] != '-':
 		return "  cd " + dir + "\n"
 	}
-	return "  cd -- '" + strings.ReplaceAll(dir, "'", `'\''`) + "'\n"
+	return "  cd -- " + quoted + "\n"
 }

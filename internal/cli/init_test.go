@@ -42,7 +42,7 @@ func enterFolderWithBase(t *testing.T) {
 
 func TestInitThenIgnition(t *testing.T) {
 	enterFolderWithBase(t)
-	if out := expectExit(t, 0, "init prod --profile base.yaml -o it's"); !strings.Contains(out, `cd -- 'it'\''s'`) {
+	if out := expectExit(t, 0, "init prod --profile base.yaml -o it's"); !strings.Contains(out, `cd -- 'it'"'"'s'`) {
 		t.Errorf("got %s", out)
 	}
 	config := expectExit(t, 0, "ignition -f it's/cluster.yaml --role control-plane")

@@ -18,15 +18,12 @@ type MemberReport struct {
 
 // EtcdMembers prints etcd's members, as the first control plane that can list them has them.
 func (c *Cluster) EtcdMembers(ctx context.Context, asJSON bool) error {
-	s, err := c.findMembers(ctx)
+	members, err := c.soundMembers(ctx)
 	if err != nil {
 		return err
 	}
-	if err := cmp.Or(s.noMember(), s.split()); err != nil {
-		return err
-	}
 	report := MemberReport{APIVersion: "imgctl/v1", Kind: "EtcdMembers"}
-	for _, m := range s.members {
+	for _, m := range members {
 		if report.Members, err = c.call(m).EtcdMembers(ctx); err == nil {
 			break
 		}

@@ -14,15 +14,12 @@ import (
 
 // Kubeconfig gets an administrator's kubeconfig from the first control plane that can sign one.
 func (c *Cluster) Kubeconfig(ctx context.Context) ([]byte, error) {
-	s, err := c.findMembers(ctx)
+	members, err := c.soundMembers(ctx)
 	if err != nil {
 		return nil, err
 	}
-	if err := cmp.Or(s.noMember(), s.split()); err != nil {
-		return nil, err
-	}
 	var failure error
-	for _, m := range s.members {
+	for _, m := range members {
 		kubeconfig, err := c.call(m).Kubeconfig(ctx, "")
 		if err == nil {
 			return c.spreadOverControlPlanes(kubeconfig, m)

@@ -69,11 +69,7 @@ func (c *Cluster) Snapshot(ctx context.Context, path, ref string, which nodeapi.
 
 func (c *Cluster) backupSources(ctx context.Context, ref string) ([]machine, error) {
 	if ref == "" {
-		s, err := c.findMembers(ctx)
-		if err != nil {
-			return nil, err
-		}
-		return s.members, cmp.Or(s.noMember(), s.split())
+		return c.soundMembers(ctx)
 	}
 	s, err := c.surveyWith(ctx, ref)
 	if err != nil {

@@ -47,6 +47,15 @@ func (c *Cluster) findMembers(ctx context.Context, extra ...string) (*survey, er
 	return s, ctx.Err()
 }
 
+// soundMembers returns the control planes that can speak for the cluster, the best first.
+func (c *Cluster) soundMembers(ctx context.Context) ([]machine, error) {
+	s, err := c.findMembers(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return s.members, cmp.Or(s.noMember(), s.split())
+}
+
 // survey also gets the cluster's own list of nodes, if a control plane has one.
 func (c *Cluster) survey(ctx context.Context, extra ...string) (*survey, error) {
 	s, err := c.findMembers(ctx, extra...)
