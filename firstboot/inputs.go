@@ -2,13 +2,13 @@ package firstboot
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
 	"strings"
 
 	"github.com/imgctl/imgctl/firstboot/internal/host"
+	"github.com/imgctl/imgctl/firstboot/internal/hostsetup"
 	"github.com/imgctl/imgctl/firstboot/internal/member"
 	"github.com/imgctl/imgctl/firstboot/internal/sequence"
 	"github.com/imgctl/imgctl/firstboot/internal/state"
@@ -43,19 +43,17 @@ func awaitInputs(ctx context.Context, root host.Root, say func(string)) (inputs,
 	}
 }
 
-func loadInputs(root host.Root) (inputs, error) {
-	var in inputs
+func loadInputs(root host.Root) (in inputs, err error) {
 	if err := in.loadConfig(root); err != nil {
 		return in, err
 	}
-	if err := in.loadSecrets(root); err != nil {
-		return in, fmt.Errorf("this node's config is bad: %s: %w", nodeconfig.SecretsPath, err)
+	if in.secrets, err = hostsetup.ReadSecrets(root); err != nil {
+		return in, fmt.Errorf("this node's config is bad: %w", err)
 	}
 	if err := in.loadCredential(root); err != nil {
 		return in, fmt.Errorf("this node's config is bad: its credential cannot be used: %w\n%s", err, provideConfig)
 	}
-	err := in.loadImage(root)
-	if err != nil {
+	if err := root.ReadJSON(imagemeta.ImagePath, &in.image); err != nil {
 		return in, fmt.Errorf("the image does not describe itself in %s: %w; build it again", imagemeta.ImagePath, err)
 	}
 	if in.store, err = state.Open(root); err != nil {
@@ -63,14 +61,6 @@ func loadInputs(root host.Root) (inputs, error) {
 	}
 	in.member, err = member.Open(member.Options{Root: root, Store: in.store, Config: in.config, Credential: in.credential, Resolve: host.Linux{}.Resolve})
 	return in, err
-}
-
-func (in *inputs) loadImage(root host.Root) error {
-	data, err := root.ReadFile(imagemeta.ImagePath)
-	if err != nil {
-		return err
-	}
-	return json.Unmarshal(data, &in.image)
 }
 
 func (in *inputs) loadConfig(root host.Root) error {
@@ -88,17 +78,6 @@ func (in *inputs) loadConfig(root host.Root) error {
 		return fmt.Errorf("this node's config is bad: %s: %w", nodeconfig.Path, err)
 	}
 	return nil
-}
-
-func (in *inputs) loadSecrets(root host.Root) error {
-	data, err := root.ReadFile(nodeconfig.SecretsPath)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	if err == nil {
-		in.secrets, err = nodeconfig.ParseSecrets(data)
-	}
-	return err
 }
 
 func (in *inputs) loadCredential(root host.Root) error {

@@ -11,11 +11,8 @@ import (
 	"github.com/imgctl/imgctl/manifests"
 )
 
-const (
-	coreDNSPath = "/apis/apps/v1/namespaces/kube-system/deployments/coredns"
-	// replicasAnnotation holds the number that a control plane last set.
-	replicasAnnotation = annotationPrefix + "replicas"
-)
+// replicasAnnotation holds the number that a control plane last set.
+const replicasAnnotation = annotationPrefix + "replicas"
 
 // scaleDNS has CoreDNS follow the cluster's size, for as long as nobody else has scaled it.
 func (c session) scaleDNS(ctx context.Context, nodes int) error {
@@ -23,12 +20,12 @@ func (c session) scaleDNS(ctx context.Context, nodes int) error {
 	if want == c.tending.dnsReplicas {
 		return nil
 	}
-	found, err := kube.Get[kube.Scaled](ctx, c.api, coreDNSPath)
+	found, err := kube.Get[kube.Scaled](ctx, c.api, kube.CoreDNSPath)
 	ours := cmp.Or(found.Metadata.Annotations[replicasAnnotation], strconv.Itoa(manifests.CoreDNSReplicas(1)))
 	if has := found.Spec.Replicas; err == nil && has != want && strconv.Itoa(has) == ours {
 		found.Metadata = kube.Metadata{ResourceVersion: found.Metadata.ResourceVersion, Annotations: map[string]string{replicasAnnotation: strconv.Itoa(want)}}
 		found.Spec.Replicas = want
-		err = c.api.Scale(ctx, coreDNSPath, found)
+		err = c.api.Scale(ctx, kube.CoreDNSPath, found)
 	}
 	switch {
 	case errors.Is(err, kube.ErrConflict):

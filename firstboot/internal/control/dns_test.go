@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"testing"
 	"time"
+
+	"github.com/imgctl/imgctl/firstboot/internal/kube"
 )
 
 func TestCoreDNSFollowsTheClusterUntilSomebodyElseScalesIt(t *testing.T) {
@@ -16,16 +18,16 @@ func TestCoreDNSFollowsTheClusterUntilSomebodyElseScalesIt(t *testing.T) {
 				}
 			}
 			s.tendFor(time.Minute)
-			if got := string(s.api.objects[coreDNSPath].Spec); got != fmt.Sprintf(`{"replicas":%d}`, replicas) {
+			if got := string(s.api.objects[kube.CoreDNSPath].Spec); got != fmt.Sprintf(`{"replicas":%d}`, replicas) {
 				t.Errorf("with %d nodes: got %s, want %d", nodes, got, replicas)
 			}
 		}
-		s.api.put(coreDNSPath, `{"spec":{"replicas":1}}`)
+		s.api.put(kube.CoreDNSPath, `{"spec":{"replicas":1}}`)
 		wantWith(1, 1)
 		wantWith(2, 2)
 		wantWith(40, 3)
 		wantWith(3, 2)
-		s.api.put(coreDNSPath, `{"metadata":{"annotations":{"imgctl/replicas":"2"}},"spec":{"replicas":5}}`)
+		s.api.put(kube.CoreDNSPath, `{"metadata":{"annotations":{"imgctl/replicas":"2"}},"spec":{"replicas":5}}`)
 		wantWith(64, 5)
 	})
 }

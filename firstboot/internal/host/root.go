@@ -2,6 +2,7 @@
 package host
 
 import (
+	"encoding/json"
 	"errors"
 	"io/fs"
 	"os"
@@ -20,6 +21,15 @@ func (r Root) Path(path string) string { return filepath.Join(string(r), path) }
 
 // ReadFile reads a file of the machine.
 func (r Root) ReadFile(path string) ([]byte, error) { return os.ReadFile(r.Path(path)) }
+
+// ReadJSON decodes a file of the machine.
+func (r Root) ReadJSON(path string, into any) error {
+	data, err := r.ReadFile(path)
+	if err != nil {
+		return err
+	}
+	return json.Unmarshal(data, into)
+}
 
 // ReadFiles reads the files of a folder, by name.
 func (r Root) ReadFiles(dir string) (map[string][]byte, error) {

@@ -42,7 +42,7 @@ func applyConfig(root host.Root) error {
 		return fmt.Errorf("%s: %w", nodeconfig.Path, err)
 	}
 	// Damaged logins must not cost the machine its addresses.
-	secrets, secretsErr := readSecrets(root)
+	secrets, secretsErr := ReadSecrets(root)
 	files, err := manifests.HostFiles(config, secrets)
 	if err != nil {
 		return errors.Join(secretsErr, err)
@@ -51,17 +51,17 @@ func applyConfig(root host.Root) error {
 	return errors.Join(secretsErr, platformErr, replaceFiles(root, files), writeBundle(root, files))
 }
 
-func readSecrets(root host.Root) (none nodeconfig.Secrets, err error) {
+// ReadSecrets reads the config's logins, which it need not have.
+func ReadSecrets(root host.Root) (secrets nodeconfig.Secrets, err error) {
 	data, err := root.ReadFile(nodeconfig.SecretsPath)
 	if errors.Is(err, fs.ErrNotExist) {
-		return none, nil
+		return secrets, nil
+	}
+	if err == nil {
+		secrets, err = nodeconfig.ParseSecrets(data)
 	}
 	if err != nil {
-		return none, err
-	}
-	secrets, err := nodeconfig.ParseSecrets(data)
-	if err != nil {
-		return none, fmt.Errorf("%s: %w", nodeconfig.SecretsPath, err)
+		return nodeconfig.Secrets{}, fmt.Errorf("%s: %w", nodeconfig.SecretsPath, err)
 	}
 	return secrets, nil
 }

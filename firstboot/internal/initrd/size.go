@@ -2,7 +2,6 @@ package initrd
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -47,11 +46,7 @@ func (s Stage) openDisk() (*stateDisk, error) {
 		return nil, err
 	}
 	var image imagemeta.Image
-	data, err := s.Root.ReadFile(sysroot + imagemeta.ImagePath)
-	if err == nil {
-		err = json.Unmarshal(data, &image)
-	}
-	if err != nil {
+	if err := s.Root.ReadJSON(sysroot+imagemeta.ImagePath, &image); err != nil {
 		return nil, err
 	}
 	have, err := blockdev.Size(boot.Dir)

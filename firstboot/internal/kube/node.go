@@ -13,6 +13,9 @@ const (
 	LeasesPath = "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases"
 )
 
+// CoreDNSPath is that of the Deployment that kubeadm makes.
+const CoreDNSPath = "/apis/apps/v1/namespaces/kube-system/deployments/coredns"
+
 // ControlPlaneLabel marks the Node of a control plane.
 const ControlPlaneLabel = "node-role.kubernetes.io/control-plane"
 

@@ -2,7 +2,6 @@ package slots
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 
 	"github.com/google/uuid"
@@ -72,11 +71,7 @@ func (d *Disk) mountIdle(ctx context.Context, hash verity.Digest) error {
 }
 
 func (d *Disk) readImage(dir string) (image imagemeta.Image, err error) {
-	data, err := d.root.ReadFile(dir + imagemeta.ImagePath)
-	if err == nil {
-		err = json.Unmarshal(data, &image)
-	}
-	if err != nil {
+	if err := d.root.ReadJSON(dir+imagemeta.ImagePath, &image); err != nil {
 		return image, fmt.Errorf("reading a slot's image document: %w", err)
 	}
 	return image, nil
