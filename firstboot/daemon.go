@@ -60,14 +60,13 @@ func Daemon(ctx context.Context, logs io.Writer) error {
 		Config: in.config, Log: log.New(logs, "node API: ", 0),
 		Credential: in.member.Credential, Oldest: in.member.Oldest, Machine: in.member.Key, Node: node,
 		Inspector: inspect.Inspector{Root: machineRoot, Secrets: in.secrets, Status: node.Status},
-		Control:   func() (server.Control, error) { return nil, nodeapi.ErrWorker },
 	}
 	if in.config.Role == nodeconfig.ControlPlane {
 		service := control.New(control.Options{
 			Root: machineRoot, Store: in.store, Config: in.config, Image: in.image, RootHash: rootHash, Note: say,
 			Credential: in.member.Credential, Oldest: in.member.Oldest, API: node.API, Etcd: node.Etcd, Resolve: node.Resolve,
 		})
-		node.Control, api.Control = service, func() (server.Control, error) { return service, nil }
+		node.Control, api.Control = service, service
 		lastSnapshot = service.LastSnapshot
 	}
 	listener, err := new(net.ListenConfig).Listen(ctx, "tcp", ":"+strconv.Itoa(nodeapi.Port))

@@ -81,7 +81,7 @@ func joinAtOnce(tb testing.TB, count int, start func()) {
 	}
 	node := server.Server{
 		Config: s.node.Config, Log: log.New(io.Discard, "", 0), Credential: s.node.Credential, Oldest: s.node.Oldest,
-		Control: func() (server.Control, error) { return s.Service, nil },
+		Control: s.Service,
 	}
 	var serving, joining sync.WaitGroup
 	serving.Go(func() { _ = node.Serve(ctx, entrance) })

@@ -18,11 +18,7 @@ func forMachine[Request, Answer any](s Server, method func(Control, context.Cont
 			return nodeapi.Errorf(nodeapi.CodeInvalid, "%v; a request is good only on the connection that it was signed for", err)
 		}
 		c.caller.MachineID = machineID
-		control, err := s.Control()
-		if err != nil {
-			return err
-		}
-		answer, err := method(control, ctx, c.caller, request)
+		answer, err := method(s.Control, ctx, c.caller, request)
 		if err != nil {
 			return err
 		}
@@ -33,11 +29,7 @@ func forMachine[Request, Answer any](s Server, method func(Control, context.Cont
 // ask makes a route's function of a method that takes no request.
 func ask[Answer any](s Server, method func(Control, context.Context) (Answer, error)) func(context.Context, *call) error {
 	return func(ctx context.Context, c *call) error {
-		control, err := s.Control()
-		if err != nil {
-			return err
-		}
-		answer, err := method(control, ctx)
+		answer, err := method(s.Control, ctx)
 		if err != nil {
 			return err
 		}
@@ -63,22 +55,13 @@ func (s Server) catchUp(ctx context.Context, c *call, request nodeapi.CatchUpReq
 func (s Server) remove(ctx context.Context, c *call, order nodeapi.RemovalOrder) error {
 	ctx, cancel := within(ctx, order.Timeout())
 	defer cancel()
-	return s.govern(c, order.DryRun, func(control Control) (nodeapi.Outcome, error) { return control.Remove(ctx, order) })
+	return s.obey(c, order.DryRun, func() (nodeapi.Outcome, error) { return s.Control.Remove(ctx, order) })
 }
 
 func (s Server) setPeers(ctx context.Context, c *call, order nodeapi.PeersOrder) error {
-	return s.govern(c, order.DryRun, func(control Control) (nodeapi.Outcome, error) { return control.SetPeers(ctx, order) })
+	return s.obey(c, order.DryRun, func() (nodeapi.Outcome, error) { return s.Control.SetPeers(ctx, order) })
 }
 
 func (s Server) setCredentials(ctx context.Context, c *call, order nodeapi.CredentialsOrder) error {
-	return s.govern(c, order.DryRun, func(control Control) (nodeapi.Outcome, error) { return control.SetCredentials(ctx, c.caller, order) })
-}
-
-// govern is obey for an order that concerns the whole cluster.
-func (s Server) govern(c *call, dryRun bool, act func(Control) (nodeapi.Outcome, error)) error {
-	control, err := s.Control()
-	if err != nil {
-		return err
-	}
-	return s.obey(c, dryRun, func() (nodeapi.Outcome, error) { return act(control) })
+	return s.obey(c, order.DryRun, func() (nodeapi.Outcome, error) { return s.Control.SetCredentials(ctx, c.caller, order) })
 }

@@ -18,7 +18,7 @@ func (s Server) refresh(ctx context.Context, c *call) error {
 
 func (s Server) answer(ctx context.Context, c *call, question nodeapi.Question) error {
 	answer := s.Node.Answer(ctx, question)
-	answer.Nonce, answer.Role = question.Nonce, string(s.Credential().Identity().Role)
+	answer.Nonce = question.Nonce
 	signed, err := nodeapi.Sign(s.Machine, nodeapi.PeerPath, answer)
 	if err != nil {
 		return err

@@ -57,7 +57,7 @@ func newNode(t testing.TB, role pki.Role) *node {
 		Log: log.New(io.Discard, "", 0), Machine: must(pki.NewMachineKey()), Node: n, Inspector: n,
 		Credential: func() pki.Credential { return *n.credential.Load() },
 		Oldest:     func() int { return int(n.oldest.Load()) },
-		Control:    func() (Control, error) { return n, nil },
+		Control:    n,
 	}
 	n.server.Config.Cluster = "lab"
 	return n

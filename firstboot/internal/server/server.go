@@ -80,8 +80,8 @@ type Server struct {
 	Oldest     func() int
 	Machine    pki.MachineKey
 	Node       Node
-	// Control returns a *nodeapi.Error until the node can act for a cluster. A worker needs none.
-	Control   func() (Control, error)
+	// Control is nil on a worker, whose gate refuses every call that needs it.
+	Control   Control
 	Inspector Inspector
 }
 

@@ -12,6 +12,15 @@ import (
 	"github.com/imgctl/imgctl/internal/pki"
 )
 
+type failingJoin struct {
+	Control
+	err error
+}
+
+func (f failingJoin) Join(context.Context, nodeapi.Caller, nodeapi.JoinRequest) (nodeapi.Admission, error) {
+	return nodeapi.Admission{}, f.err
+}
+
 func TestErrorsKeepTheirCodeAndLoseTheirSecrets(t *testing.T) {
 	const text = "dial https://user:hunter2@proxy"
 	failures := map[nodeapi.Code]error{nodeapi.CodeInternal: errors.New(text), "from-a-later-release": nodeapi.Errorf("from-a-later-release", text)}
@@ -20,7 +29,7 @@ func TestErrorsKeepTheirCodeAndLoseTheirSecrets(t *testing.T) {
 	}
 	for code, failure := range failures {
 		n := newNode(t, pki.ControlPlane)
-		n.server.Control = func() (Control, error) { return nil, failure }
+		n.server.Control = failingJoin{n, failure}
 		_, err := n.start(t).client(pki.Worker, 2).Join(t.Context(), nodeapi.JoinRequest{})
 		if nodeapi.CodeOf(err) != code || !strings.HasSuffix(err.Error(), "dial https:<redacted>proxy") {
 			t.Errorf("%s: got %v", code, err)

@@ -68,10 +68,6 @@ func (s Server) sendImage(ctx context.Context, c *call) error {
 }
 
 func (s Server) backup(ctx context.Context, c *call, request nodeapi.BackupRequest) error {
-	control, err := s.Control()
-	if err != nil {
-		return err
-	}
 	s.Log.Printf("the operator at %s (generation %d) takes a backup", c.caller.Source, c.caller.Generation)
-	return control.Backup(ctx, request, stream{s, c, "application/x-tar"})
+	return s.Control.Backup(ctx, request, stream{s, c, "application/x-tar"})
 }
