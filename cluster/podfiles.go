@@ -82,12 +82,7 @@ func (l loader) lacks(m machine, file string) bool {
 }
 
 // inVar gives a path one spelling, whether or not it goes through one of the root's links into /var.
-func inVar(name string) string {
-	name = strings.Replace(name+"/", "/var/usrlocal/", "/usr/local/", 1)
-	name = strings.Replace(name, "/var/roothome/", "/root/", 1)
-	name = strings.Replace(name, "/var/lib/kubelet/libexec/", "/usr/libexec/kubernetes/", 1)
-	return strings.TrimSuffix(strings.TrimPrefix(name, "/var"), "/")
-}
+func inVar(name string) string { return strings.TrimPrefix(provision.Physical(name), "/var") }
 
 // addEntries adds what a Butane file writes, and returns false if that is not known before boot.
 func addEntries(entries map[string]string, source *provision.Source) bool {

@@ -11,7 +11,8 @@ import (
 // The kernel takes more, but these names also go into file names and networkd's patterns.
 var linkName = regexp.MustCompile(`^[A-Za-z][-._A-Za-z0-9]{0,14}$`)
 
-var bondModes = []string{"802.3ad", "active-backup", "balance-rr", "balance-xor", "balance-tlb", "balance-alb", "broadcast"}
+// BondModes are the kernel's.
+var BondModes = []string{"802.3ad", "active-backup", "balance-rr", "balance-xor", "balance-tlb", "balance-alb", "broadcast"}
 
 // NotMAC is the problem of a value that IsMAC refuses.
 const NotMAC = "must be one link's MAC address, such as 52:54:00:12:34:56"
@@ -58,7 +59,7 @@ func (f *faults) interfaces(c Config) {
 }
 
 func (f *faults) bond(taken claims, field string, bond Bond) {
-	f.choice(field+".mode", bond.Mode, bondModes)
+	f.choice(field+".mode", bond.Mode, BondModes)
 	if len(bond.Members) == 0 {
 		f.add(field+".members", "missing; list the wired links by MAC address or name")
 	}

@@ -21,7 +21,6 @@ type translator struct {
 	doc     *yamlfile.Document
 	release release
 	local   localFiles
-	encoder encoder
 	// unpacked counts the bytes of the embedded configs that were decompressed for checking.
 	unpacked int64
 	// origins leads from the entries that were added or moved back to the fields that caused them.

@@ -197,8 +197,7 @@ func TestEmbeddedConfigs(t *testing.T) {
 	} {
 		expectFaults(t, "", merging(child), want)
 	}
-	var e encoder
-	expectFaults(t, folder(t, map[string]string{"a.gz": string(e.compress([]byte(header)))}),
+	expectFaults(t, folder(t, map[string]string{"a.gz": string(Compress([]byte(header)))}),
 		header+"ignition: {config: {replace: {local: a.gz, compression: gzip}}}", "replace: holds a Butane config")
 	_, warnings, err := Translate("f.bu", strings.NewReader(merging(`{"ignition":{"version":"3.9.0"}}`)), Options{})
 	if err != nil || !strings.Contains(fmt.Sprint(warnings), "not checked") {

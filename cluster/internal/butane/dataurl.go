@@ -5,32 +5,36 @@ import (
 	"compress/gzip"
 	"encoding/base64"
 	"io"
+	"sync"
 
 	"github.com/vincent-petithory/dataurl"
 )
 
-// encoder keeps its compressor from file to file: each takes a megabyte to set up.
-type encoder struct{ gzip *gzip.Writer }
+// compressors take about 1 MiB each, and an ISO for a thousand nodes has thousands of files.
+var compressors = sync.Pool{New: func() any {
+	w, _ := gzip.NewWriterLevel(nil, gzip.BestCompression) // The level is valid.
+	return w
+}}
 
 // store gives r the shortest source for data, since platforms limit a config's size. It sets the
 // compression even if there is none: merged over another config, r would inherit that one's.
-func (e *encoder) store(r *resource, data []byte) {
+func store(r *resource, data []byte) {
 	source, compression := dataURL(data), ""
-	if packed := dataURL(e.compress(data)); len(packed)+len("gzip") < len(source) {
+	if packed := dataURL(Compress(data)); len(packed)+len("gzip") < len(source) {
 		source, compression = packed, "gzip"
 	}
 	r.Source, r.Compression = &source, &compression
 }
 
-func (e *encoder) compress(data []byte) []byte {
-	// The level is valid and a bytes.Buffer takes every write, so nothing here can fail.
-	if e.gzip == nil {
-		e.gzip, _ = gzip.NewWriterLevel(nil, gzip.BestCompression)
-	}
+// Compress returns data as gzip.
+func Compress(data []byte) []byte {
+	w := compressors.Get().(*gzip.Writer)
+	defer compressors.Put(w)
+	// A bytes.Buffer takes every write, so nothing here can fail.
 	var packed bytes.Buffer
-	e.gzip.Reset(&packed)
-	_, _ = e.gzip.Write(data)
-	_ = e.gzip.Close()
+	w.Reset(&packed)
+	_, _ = w.Write(data)
+	_ = w.Close()
 	return packed.Bytes()
 }
 

@@ -46,7 +46,7 @@ func (t *translator) embed(field string, r *resource) ([]byte, bool) {
 	case compressed:
 		r.Source = new(dataURL(data))
 	default:
-		t.encoder.store(r, data)
+		store(r, data)
 	}
 	return data, true
 }

@@ -110,7 +110,7 @@ func (p *planter) addFile(field, name, dest string, entry fs.DirEntry) error {
 	}
 	f := &p.storage.Files[i]
 	if util.NilOrEmpty(f.Contents.Compression) {
-		p.encoder.store(&f.Contents, data)
+		store(&f.Contents, data)
 	} else {
 		f.Contents.Source = new(dataURL(data))
 	}

@@ -41,8 +41,8 @@ func in(folder, names string) (paths []string) {
 
 func within(name, folder string) bool { return strings.HasPrefix(name+"/", folder+"/") }
 
-// physical follows the links into /var.
-func physical(name string) string {
+// Physical follows the links into /var.
+func Physical(name string) string {
 	for link, target := range linksIntoVar {
 		if within(name, link) {
 			return target + name[len(link):]
@@ -57,7 +57,7 @@ func CheckPath(name string, onlyFolder bool, alsoOwn []string) error {
 	if !path.IsAbs(name) || path.Clean(name) != name || strings.ContainsFunc(name, unicode.IsControl) {
 		return errors.New("is not a clean, absolute path; write one such as /etc/example/file")
 	}
-	target := physical(name)
+	target := Physical(name)
 	switch {
 	case linksIntoVar[name] != "":
 		return fmt.Errorf("is a link in the read-only root; use %s", target)
@@ -67,7 +67,7 @@ func CheckPath(name string, onlyFolder bool, alsoOwn []string) error {
 		return errors.New("is in the read-only root; use /etc, /var, /opt or /usr/local, or bake it with the profile's files")
 	}
 	for _, own := range slices.Concat(ownPaths, alsoOwn) {
-		if own = physical(own); within(target, own) {
+		if own = Physical(own); within(target, own) {
 			return errors.New("is written by imgctl; change it through the cluster file, or choose another path")
 		}
 		if within(own, target) && !onlyFolder {

@@ -8,19 +8,14 @@ import (
 	"fmt"
 	"io"
 	"strings"
-	"sync"
 
 	"github.com/coreos/ignition/v2/config/v3_5/types"
 	"github.com/vincent-petithory/dataurl"
+
+	"github.com/imgctl/imgctl/cluster/internal/butane"
 )
 
 const maxUnpacked = 64 << 20
-
-// compressors take about 1 MiB each, and an ISO for a thousand nodes has thousands of files.
-var compressors = sync.Pool{New: func() any {
-	w, _ := gzip.NewWriterLevel(nil, gzip.BestCompression) // The level is valid.
-	return w
-}}
 
 // File overwrites, so that Ignition can run again after a power cut.
 func File(path string, mode int, data []byte) types.File {
@@ -33,17 +28,9 @@ func File(path string, mode int, data []byte) types.File {
 // Embed compresses data where that makes it shorter. Few platforms take a config that is
 // compressed as a whole.
 func Embed(data []byte) types.Resource {
-	// A bytes.Buffer takes every write, so nothing here can fail.
-	var packed bytes.Buffer
-	w := compressors.Get().(*gzip.Writer)
-	w.Reset(&packed)
-	_, _ = w.Write(data)
-	_ = w.Close()
-	compressors.Put(w)
-
 	var r types.Resource
-	if packed.Len()+len(`"compression":"gzip",`) < len(data) {
-		data, r.Compression = packed.Bytes(), new("gzip")
+	if packed := butane.Compress(data); len(packed)+len(`"compression":"gzip",`) < len(data) {
+		data, r.Compression = packed, new("gzip")
 	}
 	r.Source = new("data:;base64," + base64.StdEncoding.EncodeToString(data))
 	return r

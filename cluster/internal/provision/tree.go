@@ -14,13 +14,13 @@ import (
 func (c checker) tree(config types.Config) {
 	entries, made := entriesOf(config.Storage), map[string]entry{}
 	for _, e := range entries {
-		if other, ok := made[physical(e.Path)]; ok && other.Path != e.Path {
+		if other, ok := made[Physical(e.Path)]; ok && other.Path != e.Path {
 			c.failAt(setting{atEntry, e.Path, ""}, "%q and %q are one path, through a link of the image; use one spelling", other.Path, e.Path)
 		}
-		made[physical(e.Path)] = e
+		made[Physical(e.Path)] = e
 	}
 	checkFolders := func(s setting, name string) {
-		for dir := path.Dir(physical(name)); len(dir) > 1; dir = path.Dir(dir) {
+		for dir := path.Dir(Physical(name)); len(dir) > 1; dir = path.Dir(dir) {
 			if made[dir].kind == kindFile {
 				c.failAt(s, "%q lies under %q, which the config makes a file; rename one, or list that one under directories", name, made[dir].Path)
 			}
@@ -44,7 +44,7 @@ func (c checker) tree(config types.Config) {
 // hardLink checks a link's target. Ignition makes hard links last, in their order, so those among
 // rest are not there yet.
 func (c checker) hardLink(link entry, made map[string]entry, rest []entry, filesystems []types.Filesystem) {
-	at, target := setting{atEntry, link.Path, ""}, physical(path.Join("/", link.hardTarget))
+	at, target := setting{atEntry, link.Path, ""}, Physical(path.Join("/", link.hardTarget))
 	kindOf := func(name string) string {
 		if e, ok := made[name]; ok {
 			return e.kind
@@ -58,11 +58,11 @@ func (c checker) hardLink(link entry, made map[string]entry, rest []entry, files
 	}
 	mount := mountOf(target, filesystems)
 	switch {
-	case mount != mountOf(physical(link.Path), filesystems):
+	case mount != mountOf(Physical(link.Path), filesystems):
 		c.failAt(at, "%q is on another filesystem than %q, so there can be no hard link to it; remove `hard`", link.hardTarget, link.Path)
 	case kindOf(target) == kindDir:
 		c.failAt(at, "%q is a folder, so there can be no hard link to it; remove `hard`", link.hardTarget)
-	case slices.ContainsFunc(rest, func(e entry) bool { return e.hardTarget != "" && physical(e.Path) == target }):
+	case slices.ContainsFunc(rest, func(e entry) bool { return e.hardTarget != "" && Physical(e.Path) == target }):
 		c.failAt(at, "%q is a hard link that is not made yet; link to the file itself", link.hardTarget)
 	case kindOf(target) == "" && !slices.Contains([]string{nodeconfig.Path, nodeconfig.CAPath, nodeconfig.CertPath, nodeconfig.KeyPath, nodeconfig.SecretsPath}, target):
 		// Another disk may bring files, and a home folder gets some with its user.
@@ -76,7 +76,7 @@ func mountOf(name string, filesystems []types.Filesystem) (mount string) {
 	mounts := []string{"/etc", "/var"}
 	for _, fs := range filesystems {
 		if util.NotEmpty(fs.Path) {
-			mounts = append(mounts, physical(*fs.Path))
+			mounts = append(mounts, Physical(*fs.Path))
 		}
 	}
 	for _, m := range mounts {

@@ -26,8 +26,6 @@ const (
 // networkd reads names as patterns, and has no way to quote them.
 var linkName = regexp.MustCompile(`^\w[\w.-]{0,14}$`)
 
-var bondModes = []string{"balance-rr", "active-backup", "balance-xor", "broadcast", "802.3ad", "balance-tlb", "balance-alb"}
-
 // section takes keys and values in turn.
 func section(name string, pairs ...string) *unit.UnitSection {
 	s := &unit.UnitSection{Section: name}
@@ -99,8 +97,8 @@ func checkInterface(link nodeconfig.Interface, all []nodeconfig.Interface) error
 		return fmt.Errorf("an address of %s has a zone: leave out the %% and what follows", link.Name)
 	case link.Bond == nil:
 		return nil
-	case !slices.Contains(bondModes, link.Bond.Mode):
-		return fmt.Errorf("there is no bond mode %q: use one of %v", link.Bond.Mode, bondModes)
+	case !slices.Contains(nodeconfig.BondModes, link.Bond.Mode):
+		return fmt.Errorf("there is no bond mode %q: use one of %v", link.Bond.Mode, nodeconfig.BondModes)
 	}
 	for _, member := range link.Bond.Members {
 		if parseMAC(member) == "" && !linkName.MatchString(member) {
