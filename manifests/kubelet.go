@@ -71,8 +71,7 @@ func NodeAsksForServingCertificate(config nodeconfig.Config) bool {
 	user := config.Components.Kubelet
 	_, chosen := user.Switch("rotate-server-certificates", "serverTLSBootstrap")
 	reloads, set := user.FeatureGates["ReloadKubeletServerCertificateFile"]
-	ownFile := user.Config["tlsCertFile"] != nil || user.Args["tls-cert-file"] != nil
-	return config.CloudProvider == nodeconfig.CloudExternal && user.SelfSignedBy() == "" && !chosen && !ownFile && (reloads || !set)
+	return config.CloudProvider == nodeconfig.CloudExternal && user.SelfSignedBy() == "" && !chosen && (reloads || !set)
 }
 
 // kubeletArgs returns the flags that kubeadm writes to the kubelet's environment file.

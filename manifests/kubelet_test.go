@@ -168,7 +168,7 @@ func TestProviderIDIsOnlyForAControllerAndGivesWay(t *testing.T) {
 }
 
 func TestUnderAControllerTheNodeAsksForTheServingCertificate(t *testing.T) {
-	for config, kubeletAsks := range map[string]string{`{}`: "false", `{"serverTLSBootstrap": true}`: "true", `{"tlsCertFile": "/etc/a.crt"}`: "true"} {
+	for config, kubeletAsks := range map[string]string{`{}`: "false", `{"serverTLSBootstrap": true}`: "true"} {
 		n := withKubelet(t, config)
 		n.Config.CloudProvider = nodeconfig.CloudExternal
 		expect(t, n, map[string]string{"kubelet.serverTLSBootstrap": kubeletAsks})

@@ -51,11 +51,11 @@ func (d *Document) decodeList(n *node, into reflect.Value, field string) {
 	items := n.asList()
 	into.Set(reflect.MakeSlice(into.Type(), len(items), len(items)))
 	for i, item := range items {
-		d.lines[index(field, i)] = item.line
+		d.lines[Index(field, i)] = item.line
 		if item.kind == null {
-			d.reject(index(field, i), "the entry is empty; fill it in or remove it")
+			d.reject(Index(field, i), "the entry is empty; fill it in or remove it")
 		}
-		d.decode(item, into.Index(i), index(field, i))
+		d.decode(item, into.Index(i), Index(field, i))
 	}
 }
 
@@ -67,7 +67,7 @@ func (d *Document) decodeMap(n *node, into reflect.Value, field string) {
 	}
 	into.Set(reflect.MakeMapWithSize(into.Type(), len(n.entries)))
 	for _, e := range n.entries {
-		name := child(field, e.key)
+		name := Child(field, e.key)
 		d.lines[name] = e.line
 		value := reflect.New(into.Type().Elem()).Elem()
 		d.decode(e.value, value, name)
@@ -87,7 +87,7 @@ func (d *Document) decodeStruct(n *node, into reflect.Value, field string) {
 		return
 	}
 	for _, e := range n.entries {
-		name := child(field, e.key)
+		name := Child(field, e.key)
 		d.lines[name] = e.line
 		switch i := slices.Index(keys, e.key); {
 		case i < 0:
@@ -118,13 +118,13 @@ func (d *Document) unknownKey(field, key string, known []string) {
 		cure = "did you mean " + meant + "?"
 	}
 	if d.foreignKey != nil {
-		d.Warnf(child(field, key), "unknown key, which has no effect; %s", cure)
+		d.Warnf(Child(field, key), "unknown key, which has no effect; %s", cure)
 		return
 	}
-	d.reject(child(field, key), "unknown key; %s", cure)
-	if ok && !d.Has(child(field, meant)) {
+	d.reject(Child(field, key), "unknown key; %s", cure)
+	if ok && !d.Has(Child(field, meant)) {
 		// That the key it stands for is missing would be no news.
-		d.unread[child(field, meant)] = true
+		d.unread[Child(field, meant)] = true
 	}
 }
 

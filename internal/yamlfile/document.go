@@ -86,9 +86,10 @@ func Parse(name string, data []byte) (*Document, error) {
 }
 
 // Kind returns the file's kind, or nothing if it names none.
-func (d *Document) Kind() string { return d.header("kind") }
+func (d *Document) Kind() string { return d.Header("kind") }
 
-func (d *Document) header(key string) string {
+// Header returns the value of a top-level key before Decode, to tell which format the file has.
+func (d *Document) Header(key string) string {
 	for _, e := range d.root.entries {
 		if e.key == key {
 			d.lines[key] = e.line
@@ -104,7 +105,7 @@ func (d *Document) Expect(apiVersion, kind string) bool {
 	ok := true
 	for _, want := range [][2]string{{"apiVersion", apiVersion}, {"kind", kind}} {
 		key, value := want[0], want[1]
-		switch got := d.header(key); got {
+		switch got := d.Header(key); got {
 		case value:
 		case "":
 			d.Faultf(key, "missing; add the line `%s: %s`", key, value)

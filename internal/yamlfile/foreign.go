@@ -18,9 +18,6 @@ func ParseReader(name string, r io.Reader) (*Document, error) {
 	return Parse(name, data)
 }
 
-// Header returns the value of a top-level key before Decode, to tell which format the file has.
-func (d *Document) Header(key string) string { return d.header(key) }
-
 // DecodeForeign is Decode for a format that another project defines, on that project's types.
 // keyOf gives a field's key, or nothing if it has none. Strings keep the white space around them,
 // and an unknown key is only a warning, since the format's own tools let it pass.

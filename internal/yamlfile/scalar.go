@@ -21,15 +21,15 @@ func scalarParser(target any) (func(text string) error, bool) {
 	case *string:
 		return fill(target, func(text string) (string, error) { return text, nil }), true
 	case *bool:
-		return fill(target, parseBool), true
+		return fill(target, ParseBool), true
 	case *int:
-		return fill(target, parseInt), true
+		return fill(target, ParseInt), true
 	case *netip.Prefix:
 		return fill(target, parsePrefix), true
 	case *Mode:
 		return fill(target, parseMode), true
 	case *Size:
-		return fill(target, parseSize), true
+		return fill(target, ParseSize), true
 	case encoding.TextUnmarshaler:
 		return func(text string) error { return target.UnmarshalText([]byte(text)) }, true
 	}
@@ -46,7 +46,8 @@ func fill[T any](target *T, parse func(string) (T, error)) func(string) error {
 	}
 }
 
-func parseBool(text string) (bool, error) {
+// ParseBool reads a boolean as Decode does.
+func ParseBool(text string) (bool, error) {
 	value, ok := booleans[strings.ToLower(text)]
 	if !ok {
 		return false, errors.New("must be true or false")
@@ -54,8 +55,8 @@ func parseBool(text string) (bool, error) {
 	return value, nil
 }
 
-// parseInt refuses a leading zero: 010 is eight in YAML 1.1 and ten in YAML 1.2.
-func parseInt(text string) (int, error) {
+// ParseInt refuses a leading zero: 010 is eight in YAML 1.1 and ten in YAML 1.2.
+func ParseInt(text string) (int, error) {
 	if digits := strings.TrimLeft(text, "+-"); len(digits) > 1 && digits[0] == '0' && digits[1] <= '9' {
 		return 0, errors.New("a leading zero could mean octal; write the number in decimal without it")
 	}
@@ -124,8 +125,8 @@ var (
 	sizeUnits   = map[string]int64{"M": 1, "G": 1 << 10, "T": 1 << 20}
 )
 
-// parseSize refuses GB and G, which are powers of ten to some tools and of two to others.
-func parseSize(text string) (Size, error) {
+// ParseSize refuses GB and G, which are powers of ten to some tools and of two to others.
+func ParseSize(text string) (Size, error) {
 	match := sizePattern.FindStringSubmatch(text)
 	if match == nil {
 		return 0, fmt.Errorf("%s is not a size in MiB, GiB or TiB; write one such as 6GiB", Quote(text))

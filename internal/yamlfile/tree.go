@@ -77,7 +77,7 @@ func (b *builder) build(source ast.Node, field string, depth int) *node {
 	case *ast.SequenceNode:
 		n.kind = sequence
 		for i, item := range source.Values {
-			n.items = append(n.items, b.build(item, index(field, i), depth+1))
+			n.items = append(n.items, b.build(item, Index(field, i), depth+1))
 		}
 	case *ast.NullNode:
 	case *ast.LiteralNode:
@@ -126,12 +126,12 @@ func (b *builder) entries(pairs []*ast.MappingValueNode, field string, depth int
 		if key.kind != scalar {
 			b.fail(line, field, "a key must be a name, not %s; check for a stray colon or bracket", key.kind)
 		}
-		value := b.build(pair.Value, child(field, key.text), depth)
+		value := b.build(pair.Value, Child(field, key.text), depth)
 		if b.failed {
 			return nil
 		}
 		if first, ok := seen[key.text]; ok {
-			b.doc.faultAt(line, child(field, key.text), "already set on line %d; keep one of the two", first)
+			b.doc.faultAt(line, Child(field, key.text), "already set on line %d; keep one of the two", first)
 			continue
 		}
 		seen[key.text] = line
@@ -183,8 +183,8 @@ func (n *node) asList() []*node {
 	return []*node{n}
 }
 
-// child names a field for messages. An odd key is quoted, to show what is odd about it.
-func child(field, key string) string {
+// Child names the key inside field, as Has and Faultf expect it. An odd key is quoted, to show what is odd about it.
+func Child(field, key string) string {
 	odd := strings.ContainsFunc(key, func(r rune) bool { return r <= ' ' || r > '~' || r == '.' || r == '@' })
 	if odd || key == "" || len(key) > 60 {
 		key = Quote(key)
@@ -195,4 +195,5 @@ func child(field, key string) string {
 	return field + "." + key
 }
 
-func index(field string, i int) string { return fmt.Sprintf("%s[%d]", field, i) }
+// Index names an entry of the list at field.
+func Index(field string, i int) string { return fmt.Sprintf("%s[%d]", field, i) }

@@ -28,15 +28,11 @@ type Content struct {
 	boots map[int]*bootdisk.Boot
 }
 
-// Compose hashes the root. It calls hashed, which may be nil, from several goroutines with each
-// number of bytes done.
+// Compose hashes the root. It calls hashed from several goroutines with each number of bytes done.
 func Compose(ctx context.Context, spec Spec, hashed func(int64)) (*Content, error) {
 	root, err := os.Open(spec.Root)
 	if err != nil {
 		return nil, err
-	}
-	if hashed == nil {
-		hashed = func(int64) {}
 	}
 	c := &Content{root: root, boots: map[int]*bootdisk.Boot{}}
 	if err := c.compose(ctx, spec, hashed); err != nil {

@@ -46,7 +46,7 @@ func testSpec(t *testing.T) Spec {
 
 func compose(t *testing.T, spec Spec) *Content {
 	t.Helper()
-	c, err := Compose(t.Context(), spec, nil)
+	c, err := Compose(t.Context(), spec, func(int64) {})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -152,7 +152,7 @@ func TestComposeRefusesBadInput(t *testing.T) {
 	} {
 		spec := testSpec(t)
 		change(&spec)
-		if _, err := Compose(t.Context(), spec, nil); !isInvalidInput(err) || !strings.Contains(err.Error(), want) {
+		if _, err := Compose(t.Context(), spec, func(int64) {}); !isInvalidInput(err) || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want invalid input with %q", err, want)
 		}
 	}
@@ -161,7 +161,7 @@ func TestComposeRefusesBadInput(t *testing.T) {
 func TestComposeRefusesAnotherArchitecturesStub(t *testing.T) {
 	spec := testSpec(t)
 	spec.Image.Arch = "arm64"
-	if _, err := Compose(t.Context(), spec, nil); err == nil || !strings.Contains(err.Error(), "is for amd64") {
+	if _, err := Compose(t.Context(), spec, func(int64) {}); err == nil || !strings.Contains(err.Error(), "is for amd64") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -58,8 +58,8 @@ func Open(ctx context.Context, dir string, store *cache.Cache, note func(string)
 func (f *Folder) Close() error { return f.lock.Close() }
 
 // Publish has write make synced files in a hidden folder, and then moves those that its manifest
-// lists into place. Until then, what an earlier build wrote stays as it is. document, which may be
-// nil, is given the manifest of all the folder's images.
+// lists into place. Until then, what an earlier build wrote stays as it is. document is
+// given the manifest of all the folder's images.
 func (f *Folder) Publish(inputs string, write func(staging string) (imagemeta.Manifest, error),
 	document func(imagemeta.Manifest) ([]Document, error),
 ) (imagemeta.Manifest, error) {
@@ -79,11 +79,9 @@ func (f *Folder) Publish(inputs string, write func(staging string) (imagemeta.Ma
 		manifest.InstallerArgs = last.Manifest.InstallerArgs
 	}
 	manifest.Files = slices.SortedFunc(slices.Values(slices.Concat(manifest.Files, kept)), func(a, b imagemeta.File) int { return strings.Compare(a.Name, b.Name) })
-	var documents []Document
-	if document != nil {
-		if documents, err = document(manifest); err != nil {
-			return manifest, err
-		}
+	documents, err := document(manifest)
+	if err != nil {
+		return manifest, err
 	}
 	names, err := writeListings(staging, &manifest, documents)
 	if err != nil {

@@ -15,6 +15,8 @@ import (
 	"github.com/imgctl/imgctl/internal/imagemeta"
 )
 
+func noDocuments(imagemeta.Manifest) ([]Document, error) { return nil, nil }
+
 func image(text string, failure error) func(string) (imagemeta.Manifest, error) {
 	return func(staging string) (imagemeta.Manifest, error) {
 		file := imagemeta.File{Name: "a.raw", Format: "raw", SHA256: fmt.Sprintf("%x", sha256.Sum256([]byte(text)))}
@@ -29,7 +31,7 @@ func published(t *testing.T) (*Folder, *cache.Cache) {
 	}
 	folder, err := Open(t.Context(), t.TempDir(), store, nil)
 	if err == nil {
-		_, err = folder.Publish("inputs", image("first", nil), nil)
+		_, err = folder.Publish("inputs", image("first", nil), noDocuments)
 	}
 	if err != nil {
 		t.Fatal(err)
@@ -40,7 +42,7 @@ func published(t *testing.T) (*Folder, *cache.Cache) {
 
 func TestFailedBuildLeavesTheLastOutputWhole(t *testing.T) {
 	folder, _ := published(t)
-	if _, err := folder.Publish("other", image("half", context.Canceled), nil); !errors.Is(err, context.Canceled) {
+	if _, err := folder.Publish("other", image("half", context.Canceled), noDocuments); !errors.Is(err, context.Canceled) {
 		t.Fatalf("error = %v", err)
 	}
 	t.Chdir(folder.dir)
@@ -71,7 +73,7 @@ func TestOtherFormatsStayListedOnlyForTheSameImage(t *testing.T) {
 		manifest, err := folder.Publish("inputs", func(staging string) (imagemeta.Manifest, error) {
 			return imagemeta.Manifest{RootHash: rootHash, Files: []imagemeta.File{{Name: "a.qcow2", Format: "qcow2"}}},
 				os.WriteFile(filepath.Join(staging, "a.qcow2"), nil, 0o644)
-		}, nil)
+		}, noDocuments)
 		if _, ok := manifest.File("raw"); err != nil || ok != listed || warned == listed {
 			t.Errorf("root hash %q: listed %v, warned %v, error %v", rootHash, ok, warned, err)
 		}
@@ -93,7 +95,7 @@ func addPXE(t *testing.T, folder *Folder, inputs string) {
 		files := []imagemeta.File{{Name: "a.efi", Format: "pxe", Part: "uki"}, {Name: "a.root", Format: "pxe", Part: "root"}}
 		return imagemeta.Manifest{InstallerArgs: []string{"quiet"}, Files: files},
 			errors.Join(os.WriteFile(filepath.Join(staging, "a.efi"), nil, 0o644), os.WriteFile(filepath.Join(staging, "a.root"), nil, 0o644))
-	}, nil)
+	}, noDocuments)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -113,7 +115,7 @@ func TestFormatOfSeveralFilesStaysWholeOrNotAtAll(t *testing.T) {
 		if got := folder.Lacking("inputs", []string{"iso", "pxe", "raw"}); !slices.Equal(got, wantLacking) {
 			t.Errorf("%v lack, want %v", got, wantLacking)
 		}
-		manifest, err := folder.Publish("inputs", image("again", nil), nil)
+		manifest, err := folder.Publish("inputs", image("again", nil), noDocuments)
 		if err != nil || len(manifest.Files) != wantFiles || len(manifest.InstallerArgs) != wantArgs {
 			t.Errorf("whole %v: %+v, error %v", whole, manifest, err)
 		}
@@ -139,7 +141,7 @@ func TestAnotherArchitecturesImageIsNotCalledOutdated(t *testing.T) {
 	_, err := folder.Publish("other", func(staging string) (imagemeta.Manifest, error) {
 		return imagemeta.Manifest{Image: imagemeta.Image{Arch: "arm64"}, Files: []imagemeta.File{{Name: "b.qcow2", Format: "qcow2"}}},
 			os.WriteFile(filepath.Join(staging, "b.qcow2"), nil, 0o644)
-	}, nil)
+	}, noDocuments)
 	if err != nil {
 		t.Fatal(err)
 	}
