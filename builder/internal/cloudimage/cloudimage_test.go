@@ -13,6 +13,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/imgctl/imgctl/internal/disk"
@@ -92,7 +93,8 @@ func TestEachFormatHoldsTheDiskReproducibly(t *testing.T) {
 		t.Run(format.Name, func(t *testing.T) {
 			src := smallDisk(format)
 			first, second := crc32.NewIEEE(), crc32.NewIEEE()
-			mustEncode(t, format, first, src)
+			// Two runs within one second would hide a look at the clock.
+			synctest.Test(t, func(t *testing.T) { mustEncode(t, format, first, src) })
 			path := mustEncode(t, format, second, src)
 			file, err := os.ReadFile(path)
 			if err != nil {

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+	"testing/synctest"
 
 	"github.com/imgctl/imgctl/builder/internal/grub"
 	"github.com/imgctl/imgctl/internal/disk"
@@ -105,9 +106,12 @@ func isInvalidInput(err error) bool {
 func TestBytesDependOnTheSpecAlone(t *testing.T) {
 	first := compose(t, testSpec(t))
 	want := readFile(t, writeQcow2(t, first))
-	if second := compose(t, testSpec(t)); second.Pin() != first.Pin() || !bytes.Equal(readFile(t, writeQcow2(t, second)), want) {
-		t.Error("two builds differ")
-	}
+	// Two builds within one second would hide a look at the clock.
+	synctest.Test(t, func(t *testing.T) {
+		if second := compose(t, testSpec(t)); second.Pin() != first.Pin() || !bytes.Equal(readFile(t, writeQcow2(t, second)), want) {
+			t.Error("two builds differ")
+		}
+	})
 }
 
 func TestAnInstallGivesTheRawImage(t *testing.T) {
