@@ -41,8 +41,8 @@ func TestKubeletMapsMergeDeeply(t *testing.T) {
 }
 
 func TestTheFoundersKubeletSettingsReachNoOtherNode(t *testing.T) {
-	uploaded := string(filesOf(t, withKubelet(t, `{"maxPods": 30}`))[KubeadmConfigPath].Data)
-	if strings.Contains(uploaded, "maxPods") || strings.Contains(uploaded, "Reserved") {
+	uploaded := string(filesOf(t, withKubelet(t, `{"maxPods": 30}`))[UploadConfigPath].Data)
+	if !strings.Contains(uploaded, "KubeletConfiguration") || strings.Contains(uploaded, "maxPods") || strings.Contains(uploaded, "Reserved") {
 		t.Errorf("got:\n%s", uploaded)
 	}
 }

@@ -53,7 +53,9 @@ func TestACommandSignsAsTheKeyDoes(t *testing.T) {
 	}
 	for command, want := range map[string]string{"": "--sign-command", command(vendor): "check the key", "echo 00": "check the key", "PIN=s3cret false": "failed: exit status 1; it"} {
 		_, _, err := sign(t, outside, command)
-		check(t, err, want)
+		if check(t, err, want); strings.Contains(err.Error(), "s3cret") {
+			t.Errorf("the PIN is in %v", err)
+		}
 	}
 }
 

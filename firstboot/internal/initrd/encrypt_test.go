@@ -134,9 +134,10 @@ func TestStateOpensOnItsTPMOrWithItsRecoveryKey(t *testing.T) {
 	if _, typoErr := v.recovery.Key(code[1:] + "a"); err != nil || strangerErr == nil || typoErr == nil {
 		t.Fatalf("the operator gets %v, a stranger %v and a typo %v", err, strangerErr, typoErr)
 	}
-	v.typed = []string{"", "wrong", strings.ToUpper(strings.ReplaceAll(key, "-", ""))}
+	typed := strings.ToUpper(strings.ReplaceAll(key, "-", ""))
+	v.typed = []string{"", "wrong", typed}
 	v.wantUnlocked()
-	if strings.Contains(v.said+strings.Join(v.calls, ""), key) {
+	if shown := v.said + strings.Join(v.calls, ""); strings.Contains(shown, key) || strings.Contains(shown, typed) {
 		t.Error("the key is shown")
 	}
 	if v.wantUnlocked(); !v.root.Exists(etcDir + "/upper/written") {

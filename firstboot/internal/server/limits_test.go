@@ -70,12 +70,15 @@ func TestFiveHundredWorkersFromOneAddressAllJoinAndShutNobodyOut(t *testing.T) {
 func TestIdleConnectionsShutNobodyOut(t *testing.T) {
 	n := newNode(t, pki.ControlPlane).start(t)
 	var idle []net.Conn
+	opened := time.Now()
 	for range lobbySize + 50 {
 		conn := must(net.Dial("tcp", n.addr))
 		defer func() { _ = conn.Close() }()
 		idle = append(idle, conn)
 	}
 	checkStillServes(t, n)
+	// After readTimeout, the server would close it in any case.
+	must(0, idle[0].SetReadDeadline(opened.Add(readTimeout-time.Second)))
 	if _, err := idle[0].Read(make([]byte, 1)); !errors.Is(err, io.EOF) {
 		t.Errorf("the oldest connection: %v", err)
 	}
