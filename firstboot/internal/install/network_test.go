@@ -22,11 +22,13 @@ type server struct {
 	order            string
 	// orderStatus, unless it is zero, answers the call for an order.
 	orderStatus int
-	reports     []installer.Report
+	// refused tells whoever waits of each such answer.
+	refused chan struct{}
+	reports []installer.Report
 }
 
 func (m *machine) serve() *server {
-	s := &server{rootFile: m.image.RootFile}
+	s := &server{rootFile: m.image.RootFile, refused: make(chan struct{})}
 	s.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		s.mutex.Lock()
 		defer s.mutex.Unlock()
@@ -35,6 +37,10 @@ func (m *machine) serve() *server {
 			http.ServeContent(w, r, "", time.Time{}, bytes.NewReader(s.rootFile))
 		case call == installer.OrderCall && s.orderStatus != 0:
 			w.WriteHeader(s.orderStatus)
+			select {
+			case s.refused <- struct{}{}:
+			default:
+			}
 		case s.config == nil:
 			http.Error(w, "this machine is not in the cluster file", http.StatusNotFound)
 		case !slices.Equal(r.URL.Query()[installer.MACParameter], []string{secondMAC, firstMAC}):
@@ -95,7 +101,13 @@ func TestNoInstallWhileTheOrderIsUnknown(t *testing.T) {
 	s := m.serve()
 	s.config, s.order, s.orderStatus = anyDisk("a"), "one", http.StatusServiceUnavailable
 	r := m.start().says("v1/order answers 503")
-	time.Sleep(200 * time.Millisecond) // Many rounds.
+	for range 20 {
+		select {
+		case <-s.refused:
+		case <-r.done:
+			t.Fatalf("it went ahead; error %v, console:\n%s", r.err, r.console())
+		}
+	}
 	m.wantKind("sda", bootdisk.Blank)
 	s.change(func() { s.orderStatus = 0 })
 	r.ends("reboot")
