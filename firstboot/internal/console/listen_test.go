@@ -9,13 +9,14 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/imgctl/imgctl/firstboot/internal/host"
+	"github.com/imgctl/imgctl/internal/disk/disktest"
 )
 
 // keyboard returns the far end of a new terminal, which the machine has under a name.
 func keyboard(t *testing.T, root host.Root, name string) *os.File {
 	master, err := os.OpenFile("/dev/ptmx", os.O_RDWR|unix.O_NOCTTY, 0)
 	if err != nil {
-		t.Skip(err)
+		disktest.Missing(t, fmt.Sprintf("support for pseudo-terminals (%v)", err))
 	}
 	t.Cleanup(func() { _ = master.Close() })
 	number, err := unix.IoctlGetUint32(int(master.Fd()), unix.TIOCGPTN)

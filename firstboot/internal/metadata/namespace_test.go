@@ -2,6 +2,7 @@ package metadata
 
 import (
 	"bytes"
+	"fmt"
 	"net"
 	"net/netip"
 	"os"
@@ -12,6 +13,8 @@ import (
 
 	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
+
+	"github.com/imgctl/imgctl/internal/disk/disktest"
 )
 
 const isolatedVariable = "IMGCTL_TEST_ISOLATED"
@@ -43,17 +46,16 @@ func inUserNamespace(t *testing.T) bool {
 	switch err := cmd.Wait(); {
 	case err != nil:
 		t.Fatalf("%v\n%s", err, &output)
-	case !bytes.Contains(output.Bytes(), []byte("--- PASS: "+t.Name())):
+	case bytes.Contains(output.Bytes(), []byte("--- SKIP: "+t.Name())):
 		t.Skip(output.String())
+	case !bytes.Contains(output.Bytes(), []byte("--- PASS: "+t.Name())):
+		t.Fatalf("the test did not run:\n%s", &output)
 	}
 	return false
 }
 
 func unavailable(t *testing.T, err error) {
-	if os.Getenv("CI") != "" {
-		t.Fatalf("no user and network namespaces: %v", err)
-	}
-	t.Skipf("no user and network namespaces: %v", err)
+	disktest.Missing(t, fmt.Sprintf("support for user and network namespaces (%v)", err))
 }
 
 // namespace is a thread in a new network namespace, which has no way out.
