@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/imgctl/imgctl/internal/invalid"
 	"github.com/imgctl/imgctl/internal/nodeconfig"
 	"github.com/imgctl/imgctl/internal/yamlfile"
 )
@@ -84,8 +85,7 @@ func nodeJSON(t *testing.T, text string) string {
 
 func wantInvalid(t *testing.T, err error, wants ...string) {
 	t.Helper()
-	var invalid interface{ InvalidInput() }
-	if !errors.As(err, &invalid) {
+	if !invalid.Is(err) {
 		t.Errorf("got %v, want invalid input with %q", err, wants)
 		return
 	}

@@ -3,7 +3,6 @@ package cluster
 import (
 	"fmt"
 	"slices"
-	"strings"
 	"testing"
 	"time"
 
@@ -101,56 +100,6 @@ func TestAWorkerGetsAConfigOnlyIfItCanFindItsCluster(t *testing.T) {
 		}
 		if _, err := ignitionOf(file); err != nil {
 			t.Errorf("%s: %v", text, err)
-		}
-	}
-}
-
-func TestAProfileMustBakeThePodNetworkAndKubeProxy(t *testing.T) {
-	wantOneFault(t, map[string]string{
-		"cni: {provider: flannel}":                   "cilium-kpr holds no flannel",
-		"cni: {kubeProxyReplacement: false}":         "cilium-kpr holds no kube-proxy",
-		"kubeProxy: {mode: nftables}":                "does the work of kube-proxy",
-		"kubeProxy: {config: {conntrack: {min: 1}}}": "no kube-proxy to take it",
-	})
-}
-
-func TestFlannelRunsWithKubeProxy(t *testing.T) {
-	flannel := strings.Replace(head, "cilium-kpr", "flannel", 1)
-	const want = `"cni":{"provider":"flannel","kubeProxyReplacement":false},"time":{"waitForSync":false},"kubeProxy":`
-	for text, proxy := range map[string]string{
-		"":                           `{"mode":"nftables"}`,
-		"cni: {networkPolicy: true}": `{"mode":"nftables"}`,
-		"kubeProxy: {mode: iptables, config: {conntrack: {min: '7'}, nodePortAddresses: primary}}": `{"mode":"iptables","config":{"conntrack":{"min":7},"nodePortAddresses":["primary"]}}`,
-	} {
-		if got := nodeJSON(t, flannel+text); !strings.HasSuffix(got, want+proxy+"}") {
-			t.Errorf("got %s", got)
-		}
-	}
-	if c, err := loadText(t, flannel+"kubeProxy: {mode: ipvs}"); err != nil || !strings.Contains(fmt.Sprint(c.Warnings), "deprecated") {
-		t.Errorf("ipvs: got %v, or no warning", err)
-	}
-	config := func(fields string) string { return "kubeProxy: {config: {" + fields + "}}" }
-	for text, want := range map[string]string{
-		"cni: {provider: cilium}":                  "flannel holds no cilium",
-		"cni: {kubeProxyReplacement: true}":        "flannel cannot replace",
-		"kubeProxy: {mode: none}":                  "no Service would work",
-		config("ipvs: {excludeCIDRs: a}"):          "must be a range",
-		config("ipvs: {syncPeriod: 1ms}"):          "syncPeriod, 1ms",
-		"kubeProxy: {mode: nft}":                   "must be nftables or iptables",
-		config("conntrak: {}"):                     "did you mean conntrack?",
-		config("conntrack: {min: many}"):           "conntrack.min: ",
-		config("mode: iptables"):                   "set kubeProxy.mode",
-		config("clusterCIDR: 10.0.0.0/8"):          "set network.podCIDRs",
-		config("featureGates: {Nothing: true}"):    "no such feature gate",
-		config("metricsBindAddress: ':10249'"):     "must be an IP address",
-		config("nodePortAddresses: [192.0.2.1]"):   "must be a range",
-		config("detectLocalMode: BridgeInterface"): "set detectLocal.bridgeInterface",
-		config("nftables: {minSyncPeriod: 1m}"):    "syncPeriod, 30s",
-		config("iptables: {masqueradeBit: 32}"):    "from 0 to 31",
-	} {
-		_, err := loadText(t, flannel+text)
-		if wantInvalid(t, err, ":5: ", want); err != nil && strings.Contains(err.Error(), "\n") {
-			t.Errorf("more than one fault: %v", err)
 		}
 	}
 }

@@ -70,7 +70,7 @@ func TestDocumentedFilesAreValid(t *testing.T) {
 	beside := []string{"banner.txt", "", "audit.yaml", contents(t, "testdata/every/audit.yaml"), "site-ca.pem", certificate(t, time.Hour), "site.bu", butaneHead}
 	check, found := schemaCheck(t), 0
 	for _, page := range pages {
-		if matches, _ := filepath.Glob(page); len(matches) == 0 || filepath.Ext(page) != ".md" {
+		if filepath.Ext(page) != ".md" {
 			continue
 		}
 		for _, block := range regexp.MustCompile("(?s)```ya?ml\n(.*?)```").FindAllStringSubmatch(contents(t, page), -1) {

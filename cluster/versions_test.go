@@ -48,8 +48,8 @@ func TestUnaccepted(t *testing.T) {
 	for _, path := range []string{"testdata/every/cluster.yaml", "testdata/every/router.yaml"} {
 		every := loaded(t, path)
 		for _, s := range every.Selectors() {
-			if config, _ := every.Resolve(s); every.Unaccepted(config) != nil {
-				t.Errorf("%s: Load took %v", path, every.Unaccepted(config))
+			if config, err := every.Resolve(s); err != nil || every.Unaccepted(config) != nil {
+				t.Errorf("%s: Load took %v; error %v", path, every.Unaccepted(config), err)
 			}
 		}
 	}

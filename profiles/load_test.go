@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/imgctl/imgctl/internal/invalid"
 )
 
 const profileHead = "apiVersion: imgctl/v1\nkind: Profile\nname: own\n"
@@ -41,8 +43,7 @@ func mustLoadProfile(t *testing.T, ref string) *Profile {
 func wantInvalidProfile(t *testing.T, ref string, wants ...string) {
 	t.Helper()
 	_, err := Load(ref)
-	var invalid interface{ InvalidInput() }
-	if !errors.As(err, &invalid) {
+	if !invalid.Is(err) {
 		t.Errorf("got %v, want invalid input with %q", err, wants)
 		return
 	}

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"crypto/rand"
 	"crypto/sha512"
 	"encoding/json"
 	"fmt"
@@ -9,6 +8,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/imgctl/imgctl/internal/disk/disktest"
 	"github.com/imgctl/imgctl/internal/ignition"
 	"github.com/imgctl/imgctl/internal/yamlfile"
 )
@@ -64,10 +64,8 @@ func TestValidateReportsAsJSON(t *testing.T) {
 }
 
 func TestAConfigOverThePlatformsLimitHasAWayOut(t *testing.T) {
-	noise := make([]byte, 16<<10)
-	_, _ = rand.Read(noise)
 	enterCluster(t, "proxy: {http: 'http://p'}\npools: {big: {butane: a.bu}}\n", map[string]string{
-		"noise": string(noise),
+		"noise": string(disktest.Noise(1, 16<<10)),
 		"a.bu":  "variant: fcos\nversion: 1.6.0\nstorage: {files: [{path: /etc/a, contents: {local: noise}}]}",
 	})
 	const big = "ignition --role control-plane --pool big"

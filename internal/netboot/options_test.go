@@ -1,20 +1,18 @@
 package netboot
 
 import (
-	"errors"
 	"net/netip"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/imgctl/imgctl/internal/invalid"
 )
 
 func wantInvalid(t *testing.T, err error, text string) {
 	t.Helper()
-	if _, ok := errors.AsType[interface {
-		error
-		InvalidInput()
-	}](err); !ok || !strings.Contains(err.Error(), text) {
+	if !invalid.Is(err) || !strings.Contains(err.Error(), text) {
 		t.Errorf("got %v, want invalid input with %q", err, text)
 	}
 }
