@@ -5,6 +5,7 @@ package test
 import (
 	"os"
 	"regexp"
+	"slices"
 	"testing"
 
 	"github.com/imgctl/imgctl/internal/nodeapi"
@@ -45,13 +46,16 @@ func (m *machine) wantNoSecret() {
 
 func TestRunWithChecks(t *testing.T) {
 	shippedImage(t)
+	// Other tests keep folders there from run to run.
+	before, err := os.ReadDir(workDir)
+	must(t, err)
 	text := imgctl(t, "run", "--profile", profileName, "--check", "-o", workDir)
 	wantText(t, text, "cut off from the network", "kubeadm: certs", "node cp1 is ready", "kube-proxy")
 	wantSkipped(t, text, "cross-node")
 	entries, err := os.ReadDir(workDir)
 	must(t, err)
 	for _, entry := range entries {
-		if entry.IsDir() {
+		if entry.IsDir() && !slices.ContainsFunc(before, func(old os.DirEntry) bool { return old.Name() == entry.Name() }) {
 			t.Errorf("%s is left behind", entry.Name())
 		}
 	}

@@ -13,7 +13,6 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 
 	"github.com/google/go-containerregistry/pkg/name"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
@@ -35,19 +34,15 @@ type upstream struct {
 }
 
 func newUpstream(t *testing.T, image built) upstream {
-	u := upstream{baked: openBaked(t, image), files: t.TempDir()}
-
-	placeholder := httptest.NewServer(nil)
-	u.registry = placeholder.Listener.Addr().String()
-	placeholder.Close()
+	u := upstream{baked: openBaked(t, image), files: t.TempDir(), registry: freeAddress(t)}
 	disktest.Run(t, "docker-registry", "--version")
 	config := fmt.Sprintf("{version: 0.1, storage: {filesystem: {rootdirectory: %q}}, http: {addr: %q}}", t.TempDir(), u.registry)
 	registry := exec.CommandContext(t.Context(), "docker-registry", "serve", disktest.WriteFile(t, "config.yaml", []byte(config)))
 	must(t, registry.Start())
 	t.Cleanup(func() { _ = registry.Wait() })
-	for exec.CommandContext(t.Context(), "curl", "--noproxy", "*", u.registry).Run() != nil {
-		time.Sleep(100 * time.Millisecond)
-	}
+	awaitSite(t, "the registry to listen", func() bool {
+		return exec.CommandContext(t.Context(), "curl", "--noproxy", "*", u.registry).Run() == nil
+	})
 	return u
 }
 

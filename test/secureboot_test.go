@@ -71,7 +71,11 @@ func TestSecureBootRunsOnlyWhatWasSigned(t *testing.T) {
 		_, err = file.ReadAt(start, esp.Offset)
 		must(t, err)
 		// The UKI's own command line ends at a NUL, and GRUB's copy does not.
-		disktest.Flip(t, altered, esp.Offset+int64(bytes.Index(start, []byte("panic=10\x00"))))
+		at := bytes.Index(start, []byte("panic=10\x00"))
+		if at < 0 {
+			t.Fatal("the UKI's command line is not in the start of the ESP")
+		}
+		disktest.Flip(t, altered, esp.Offset+int64(at))
 		m := enforcing(t, altered)
 		m.boot()
 		m.await("Access denied")

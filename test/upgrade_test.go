@@ -3,6 +3,7 @@
 package test
 
 import (
+	"os"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -49,6 +50,9 @@ func TestUpgradeAndRecoverTwoNodes(t *testing.T) {
 	l.stage("1.35 to 1.36", func() {
 		checked := filepath.Join(t.TempDir(), "checked")
 		l.order("upgrade", newerImage.dir(), "--timeout", "2h", "--health-command", `echo "$IMGCTL_NODE" >>`+checked)
+		names, err := os.ReadFile(checked)
+		must(t, err)
+		wantText(t, string(names), controlPlane.Hostname, worker.Hostname)
 		l.wantRunning(worker, newerImage)
 		image := l.wantRunning(controlPlane, newerImage)
 		running := l.shell(controlPlane, "kubectl get nodes --no-headers; kubectl --namespace kube-system get pods -o 'jsonpath={..spec.containers[*].image}'")

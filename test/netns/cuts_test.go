@@ -65,7 +65,9 @@ func cutEverywhere(t *testing.T, m *machine) {
 				t.Fatalf("%s got no further after %d cuts", m.name, cuts)
 			case <-time.After(5 * time.Millisecond):
 				if ready.MatchString(m.said()) {
-					t.Logf("%s is ready after %d cuts", m.name, cuts)
+					if t.Logf("%s is ready after %d cuts", m.name, cuts); cuts == 0 {
+						t.Error("the power was never cut")
+					}
 					return
 				}
 				running = !isNew(progress())
