@@ -10,6 +10,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/imgctl/imgctl/internal/disk/disktest"
 )
 
 func TestNeighboursAreMutual(t *testing.T) {
@@ -31,7 +33,7 @@ func TestNeighboursAreMutual(t *testing.T) {
 func TestTheSinkTellsACutPageFromAWholeOne(t *testing.T) {
 	busybox, err := exec.LookPath("busybox")
 	if err != nil {
-		t.Skip("busybox is not installed")
+		disktest.Missing(t, "busybox")
 	}
 	dir := t.TempDir()
 	for _, applet := range []string{"cat", "head", "sleep", "tail", "timeout", "tr", "wget"} {
