@@ -25,7 +25,7 @@ func (a *assembly) documents(manifest imagemeta.Manifest) ([]output.Document, er
 	if match := debianRelease.FindSubmatch(a.disk.OSRelease); match != nil {
 		bill.Debian = string(match[1])
 	}
-	stem := manifest.Image.Profile + "-" + manifest.Image.Arch
+	stem := manifest.Image.Stem()
 	cyclone, cycloneErr := bill.CycloneDX()
 	spdx, spdxErr := bill.SPDX()
 	documents := []output.Document{

@@ -2,7 +2,6 @@ package builder
 
 import (
 	"context"
-	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -12,6 +11,7 @@ import (
 	"github.com/imgctl/imgctl/builder/internal/output"
 	"github.com/imgctl/imgctl/builder/internal/recipe"
 	"github.com/imgctl/imgctl/builder/internal/tree"
+	"github.com/imgctl/imgctl/internal/disk/wholefile"
 	"github.com/imgctl/imgctl/internal/progress"
 	"github.com/imgctl/imgctl/profiles"
 )
@@ -80,12 +80,7 @@ func copyFile(from, to string) error {
 		return err
 	}
 	defer source.Close()
-	target, err := os.Create(to)
-	if err != nil {
-		return err
-	}
-	_, err = target.ReadFrom(source)
-	return errors.Join(err, target.Close())
+	return wholefile.Save(to, source)
 }
 
 func (a *assembly) compose(ctx context.Context, step *progress.Step) error {

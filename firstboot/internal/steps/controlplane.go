@@ -138,5 +138,5 @@ func (n *Node) prepareAddons(ctx context.Context) error {
 		}
 	}
 	// kubeadm takes an earlier attempt for a CoreDNS to migrate from, and fails on our image's tag.
-	return n.api().Delete(ctx, "/apis/apps/v1/namespaces/kube-system/deployments/coredns")
+	return n.api().Delete(ctx, kube.CoreDNSPath)
 }

@@ -8,14 +8,12 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"strings"
-
-	"golang.org/x/mod/semver"
 
 	"github.com/imgctl/imgctl/firstboot/internal/control"
 	"github.com/imgctl/imgctl/firstboot/internal/etcd"
 	"github.com/imgctl/imgctl/firstboot/internal/state"
 	"github.com/imgctl/imgctl/internal/backup"
+	"github.com/imgctl/imgctl/internal/imagemeta"
 	"github.com/imgctl/imgctl/internal/nodeapi"
 	"github.com/imgctl/imgctl/internal/nodeconfig"
 )
@@ -96,7 +94,7 @@ func (n *Node) checkBackup(d backup.Description) error {
 	}
 	for program, was := range map[string]string{"kubernetes": d.Kubernetes, "etcd": d.Etcd} {
 		has := n.Image.Versions[program]
-		if steps := minorOf(has) - minorOf(was); steps < 0 || steps > 1 {
+		if steps := imagemeta.Minor(has) - imagemeta.Minor(was); steps < 0 || steps > 1 {
 			return refuse("the backup is from %s %.40s, and this machine has %s; boot it from an image with that minor version or the next", program, was, has)
 		}
 	}
@@ -106,12 +104,6 @@ func (n *Node) checkBackup(d backup.Description) error {
 		}
 	}
 	return nil
-}
-
-func minorOf(version string) (minor int) {
-	_, digits, _ := strings.Cut(semver.MajorMinor(version), ".")
-	_, _ = fmt.Sscan(digits, &minor) // What is not a version counts as far behind.
-	return minor
 }
 
 // restore starts the cluster's life anew, with this machine as a member that did not found it: so

@@ -35,8 +35,8 @@ func TestKeysAreSetAsideThoughEtcdsDataIsAway(t *testing.T) {
 		m.mustBoot()
 		m.must(m.root.Remove(etcdData))
 		m.must(m.node.setClusterAside("/aside"))
-		if key := control.EncryptionKeyPath; m.read("/aside/keys"+key) != m.read(key) {
-			t.Error("the copy differs")
+		if key := control.EncryptionKeyPath; m.read(key) == "" || m.read("/aside/keys"+key) != m.read(key) {
+			t.Error("the copy differs, or the key is gone")
 		}
 	})
 }

@@ -13,7 +13,6 @@ import (
 )
 
 const (
-	coreDNSPath         = "/apis/apps/v1/namespaces/kube-system/deployments/coredns"
 	kubeProxyPath       = "/apis/apps/v1/namespaces/kube-system/daemonsets/kube-proxy"
 	kubeProxyConfigPath = "/api/v1/namespaces/kube-system/configmaps/kube-proxy"
 )
@@ -37,7 +36,7 @@ func (n *Node) updateAddons(ctx context.Context, change state.Change) error {
 	for _, work := range []func() error{
 		func() error { return n.runPhase(ctx, phase{command: "upload-config all"}) },
 		// kubeadm's own phase would try to migrate the Corefile, and does not know our image's tag.
-		func() error { return ignoreMissing(n.api().EditTemplate(ctx, coreDNSPath, dns)) },
+		func() error { return ignoreMissing(n.api().EditTemplate(ctx, kube.CoreDNSPath, dns)) },
 		func() error { return n.updateKubeProxy(ctx) },
 		func() error { return n.updateOwnAddons(ctx, node) },
 		func() error { return n.awaitRollouts(ctx, change) },
