@@ -2,6 +2,8 @@
 #
 # like:     another component, whose module, version, tags and stamps this one shares.
 # programs: output name to package in the module; "." with `main` is the package in _programs.
+# wrappers: packages in _programs that import only what `programs` do, and so need no pin of their own.
+#           Each lists the programs that it takes the place of.
 # omit:     packages that the module's own main.go imports only to register them, and is compiled without.
 # standIns: modules that a package in _programs takes the place of, since not every proxy serves them.
 # stamps:   variables to set at link time. $version is v1.2.3; $number, $major and $minor are parts of it.
@@ -19,6 +21,7 @@ components:
     version: v1.36.3
     main: kubernetes
     programs: {kubernetes: .}
+    wrappers: {kubernetes-node: []}
     catalog: [kube-apiserver, kube-controller-manager, kube-proxy, kube-scheduler, kubelet]
     tags: [selinux, notest, grpcnotrace]
     stamps:

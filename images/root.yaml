@@ -53,7 +53,7 @@ programs:
   /usr/bin/etcdutl: etcdutl/etcdutl
   /usr/bin/firstbootd: firstbootd/firstbootd
   /usr/bin/helm: helm/helm
-  /usr/bin/kubernetes: kubernetes/kubernetes
+  /usr/bin/kubernetes: kubernetes/kubernetes-node
   /usr/lib/cni/loopback: cni-plugins/loopback
   /usr/lib/cni/portmap: cni-plugins/portmap
 

@@ -18,6 +18,7 @@ components:
       cilium-mount: tools/mount
       cilium-operator-generic: operator
       cilium-sysctlfix: tools/sysctlfix
+    wrappers: {cilium: [cilium-agent, cilium-dbg, cilium-operator-generic]}
     tags: [osusergo, ipam_provider_operator]
     stamps:
       # Cilium reads its version only when a revision and a date follow it.
@@ -28,6 +29,7 @@ components:
       - bpf/{include,lib}/**
       - images/cilium/init-container.sh
       - install/kubernetes/cilium/**
+      - pkg/k8s/apis/cilium.io/client/crds/*/*.yaml
       - plugins/cilium-cni/*.sh
 
 sets:
@@ -35,6 +37,7 @@ sets:
 
 containers:
   cilium:
+    names: [cilium, cilium-operator]
     version: cilium
     tag: $version-$hash
     packages: cilium
@@ -52,8 +55,7 @@ containers:
     programs:
       /cni/loopback: cni-plugins/loopback
       /opt/cni/bin/cilium-cni: cilium/cilium-cni
-      /usr/bin/cilium-agent: cilium/cilium-agent
-      /usr/bin/cilium-dbg: cilium/cilium-dbg
+      /usr/bin/cilium-agent: cilium/cilium
       /usr/bin/cilium-health: cilium/cilium-health
       /usr/bin/cilium-health-responder: cilium/cilium-health-responder
       /usr/bin/cilium-mount: cilium/cilium-mount
@@ -64,21 +66,17 @@ containers:
       /install-plugin.sh: cilium/plugins/cilium-cni/install-plugin.sh
       /var/lib/cilium/bpf: cilium/bpf
     links:
-      /usr/bin/cilium: cilium-dbg
+      /usr/bin/cilium: cilium-agent
+      /usr/bin/cilium-dbg: cilium-agent
+      /usr/bin/cilium-operator-generic: cilium-agent
       /usr/bin/clang: /usr/lib/llvm-19/bin/clang
       /var/run: /run
     dirs: {/run: 0o755, /tmp: 0o1777, /home/cilium: 0o755}
     env: [INITSYSTEM=SYSTEMD]
     workingDir: /home/cilium
 
-  cilium-operator:
-    version: cilium
-    tag: $version-$hash
-    programs: {/usr/bin/cilium-operator-generic: cilium/cilium-operator-generic}
-    certificates: true
-    dirs: {/tmp: 0o1777}
-
 root:
   copy:
     /usr/share/imgctl/charts/cilium: cilium/install/kubernetes/cilium
+    /usr/share/imgctl/crds/cilium: cilium/pkg/k8s/apis/cilium.io/client/crds
   spareModules: [geneve, vxlan, wireguard]

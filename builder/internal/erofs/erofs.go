@@ -26,9 +26,12 @@ const (
 	storedAsIs = "0 \\.(erofs|xz)$\n"
 )
 
-// A read decompresses a whole cluster, so their size trades image size against start-up time.
+// A read decompresses a whole extent, so their size trades image size against start-up time. A cluster
+// has room for any extent: to fill one exactly, mkfs.erofs would compress each a dozen times.
+// A cluster of 256 blocks overflows a byte when there are hints, and mkfs.erofs then never ends.
 var options = []string{
-	"--quiet", "--tar=f", "--sort=none", "-b4096", "-zzstd,level=3", "-C131072", "-Eztailpacking", "-Uclear",
+	"--quiet", "--tar=f", "--sort=none", "-b4096", "-Eztailpacking", "-Uclear",
+	"-zzstd,level=6", "-C1044480", "--max-extent-bytes=1032192",
 	"-T" + strconv.FormatInt(tree.Epoch.Unix(), 10),
 }
 

@@ -13,6 +13,7 @@ import (
 	"github.com/bmatcuk/doublestar/v4"
 
 	"github.com/imgctl/imgctl/builder/internal/cache"
+	"github.com/imgctl/imgctl/builder/internal/hosttool"
 	"github.com/imgctl/imgctl/builder/internal/recipe"
 	"github.com/imgctl/imgctl/internal/progress"
 )
@@ -48,27 +49,17 @@ func (t *Toolchain) compile(ctx context.Context, job Job, cc CCompiler, workspac
 		}
 	}
 	counter := &packageCounter{step: step, weights: map[string]int64{}}
-	run := func(verb string, args ...string) ([]byte, error) {
-		command := t.command(workspace, slices.Concat([]string{verb}, job.flags, args)...)
-		command.Env, command.Progress = slices.Concat(command.Env, job.env(), env), counter.count
-		return command.Run(ctx)
-	}
-
 	// Listing downloads the modules, and tells which packages Go's own cache lacks.
-	all := slices.Sorted(maps.Values(job.packages))
-	err := retry(ctx, func() error {
-		stale, err := run("list", append([]string{"-deps", "-f", "{{if .Stale}}{{.ImportPath}} {{len .Deps}}{{end}}"}, all...)...)
-		if err == nil {
-			counter.expect(string(stale))
-		}
-		return err
-	})
+	stale, err := t.listDeps(ctx, workspace, job, env, "{{if .Stale}}{{.ImportPath}} {{len .Deps}}{{end}}")
 	if err != nil {
 		return err
 	}
-	step.Expect(linkWeight * int64(len(all)))
+	counter.expect(stale)
+	step.Expect(linkWeight * int64(len(job.packages)))
 	for _, program := range slices.Sorted(maps.Keys(job.packages)) {
-		if _, err := run("build", "-v", "-o", filepath.Join(dir, recipe.ProgramsDir, program), job.packages[program]); err != nil {
+		build := t.jobCommand(workspace, job, env, "build", "-v", "-o", filepath.Join(dir, recipe.ProgramsDir, program), job.packages[program])
+		build.Progress = counter.count
+		if _, err := build.Run(ctx); err != nil {
 			return err
 		}
 		step.Advance(linkWeight)
@@ -82,6 +73,40 @@ func (t *Toolchain) compile(ctx context.Context, job Job, cc CCompiler, workspac
 	}
 	return copyMatches(info.Dir, job.files, filepath.Join(dir, recipe.FilesDir))
 }
+
+func (t *Toolchain) jobCommand(workspace string, job Job, env []string, verb string, args ...string) hosttool.Command {
+	command := t.command(workspace, slices.Concat([]string{verb}, job.flags, args)...)
+	command.Env = slices.Concat(command.Env, job.env(), env)
+	return command
+}
+
+// listDeps downloads what the job imports, and returns a line in format for each package.
+func (t *Toolchain) listDeps(ctx context.Context, workspace string, job Job, env []string, format string) (lines string, err error) {
+	// go takes a file only on its own.
+	lists := [][]string{nil}
+	for _, name := range slices.Sorted(maps.Values(job.packages)) {
+		if filepath.Ext(name) == ".go" {
+			lists = append(lists, []string{name})
+		} else {
+			lists[0] = append(lists[0], name)
+		}
+	}
+	for _, names := range lists {
+		list := t.jobCommand(workspace, job, env, "list", append([]string{"-deps", "-f", format}, names...)...)
+		list.Progress = isDownload
+		err := retry(ctx, func() error {
+			out, err := list.Run(ctx)
+			lines += string(out)
+			return err
+		})
+		if err != nil {
+			return "", err
+		}
+	}
+	return lines, nil
+}
+
+func isDownload(line string) bool { return strings.HasPrefix(line, "go: downloading ") }
 
 // A package takes a fixed time to compile and more for all that it imports. In these units a link
 // takes about as long as linkWeight.
@@ -100,7 +125,7 @@ func (c *packageCounter) expect(listing string) {
 	for line := range strings.Lines(listing) {
 		var name string
 		var imports int64
-		if _, err := fmt.Sscan(line, &name, &imports); err == nil {
+		if _, err := fmt.Sscan(line, &name, &imports); err == nil && c.weights[name] == 0 {
 			c.weights[name] = packageWeight + imports
 			c.step.Expect(c.weights[name])
 		}
@@ -110,7 +135,7 @@ func (c *packageCounter) expect(listing string) {
 func (c *packageCounter) count(line string) bool {
 	weight, isPackage := c.weights[line]
 	c.step.Advance(weight)
-	return isPackage || strings.HasPrefix(line, "go: downloading ")
+	return isPackage || isDownload(line)
 }
 
 // writeFiles writes the files that are not nil.

@@ -3,11 +3,9 @@ package gobuild
 import (
 	"context"
 	"fmt"
-	"maps"
 	"os"
 	"path"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"golang.org/x/mod/module"
@@ -45,9 +43,7 @@ func (t *Toolchain) download(ctx context.Context, job Job) error {
 		if err := t.prepare(ctx, job, dir); err != nil {
 			return err
 		}
-		list := t.command(dir, slices.Concat([]string{"list", "-deps"}, job.flags, slices.Sorted(maps.Values(job.packages)))...)
-		list.Env = append(list.Env, job.env()...)
-		if err := retry(ctx, func() error { _, err := list.Run(ctx); return err }); err != nil || len(job.files) == 0 {
+		if _, err := t.listDeps(ctx, dir, job, nil, "{{.ImportPath}}"); err != nil || len(job.files) == 0 {
 			return err
 		}
 		_, err := t.locate(ctx, dir, job.module)

@@ -36,9 +36,16 @@ func ComponentJob(name string, component recipe.Component, pin profiles.Componen
 		stamps[variable] = recipe.Expand(pattern, pin.Version, "")
 	}
 	workspace, _ := workspaceOf(component, pin.GoMod, pin.GoSum)
+	programs := packages(component)
+	for wrapper, replaced := range component.Wrappers {
+		// As a package of the workspace's module, it would need every module listed in go.mod.
+		file := "_" + wrapper + "/main.go"
+		programs[wrapper], workspace[file] = file, component.WrapperSources[wrapper]
+		maps.DeleteFunc(programs, func(program, _ string) bool { return slices.Contains(replaced, program) })
+	}
 	return Job{
 		Name: name, Version: pin.Version, CGO: component.CGO,
-		workspace: workspace, packages: packages(component), flags: buildFlags(component.Tags, stamps),
+		workspace: workspace, packages: programs, flags: buildFlags(component.Tags, stamps),
 		module: component.Module, files: component.Files, omit: component.Omit,
 	}
 }

@@ -83,7 +83,12 @@ func assemble(arch Arch, parts map[string]part, bakes func(part string) bool) (*
 				return nil, err
 			}
 		}
-		component.StandInSources = map[string][]byte{}
+		component.WrapperSources, component.StandInSources = map[string][]byte{}, map[string][]byte{}
+		for dir := range component.Wrappers {
+			if component.WrapperSources[dir], err = mainSource(dir); err != nil {
+				return nil, err
+			}
+		}
 		for module, dir := range component.StandIns {
 			if component.StandInSources[module], err = mainSource(dir); err != nil {
 				return nil, err

@@ -56,21 +56,24 @@ type Sources struct {
 
 // Component says how programs are compiled from a module.
 type Component struct {
-	Like     string            `yaml:"like"`
-	Module   string            `yaml:"module"`
-	Version  string            `yaml:"version"`
-	Main     string            `yaml:"main"`
-	Programs map[string]string `yaml:"programs"`
-	Omit     []string          `yaml:"omit"`
-	StandIns map[string]string `yaml:"standIns"`
-	Tags     []string          `yaml:"tags"`
-	Stamps   map[string]string `yaml:"stamps"`
-	Files    []string          `yaml:"files"`
-	CGO      bool              `yaml:"cgo"`
-	Catalog  []string          `yaml:"catalog"`
-	Schema   string            `yaml:"schema"`
+	Like     string              `yaml:"like"`
+	Module   string              `yaml:"module"`
+	Version  string              `yaml:"version"`
+	Main     string              `yaml:"main"`
+	Programs map[string]string   `yaml:"programs"`
+	Wrappers map[string][]string `yaml:"wrappers"`
+	Omit     []string            `yaml:"omit"`
+	StandIns map[string]string   `yaml:"standIns"`
+	Tags     []string            `yaml:"tags"`
+	Stamps   map[string]string   `yaml:"stamps"`
+	Files    []string            `yaml:"files"`
+	CGO      bool                `yaml:"cgo"`
+	Catalog  []string            `yaml:"catalog"`
+	Schema   string              `yaml:"schema"`
 	// MainSource is the main.go of the package that Main names.
 	MainSource []byte `yaml:"-"`
+	// WrapperSources holds the main.go of each of Wrappers.
+	WrapperSources map[string][]byte `yaml:"-"`
 	// StandInSources holds the main.go of each of StandIns, by the module that it replaces.
 	StandInSources map[string][]byte `yaml:"-"`
 }
@@ -78,7 +81,7 @@ type Component struct {
 // Cataloger returns the recipe of the program that reports on the component's Catalog. It has the
 // component's tags and stamps, so it sees the same code and shares Go's cache with it.
 func (c Component) Cataloger(name string) (Component, error) {
-	c.Main, c.Programs, c.Files = name+"-catalog", map[string]string{name + "-catalog": "."}, nil
+	c.Main, c.Programs, c.Wrappers, c.Files = name+"-catalog", map[string]string{name + "-catalog": "."}, nil, nil
 	var err error
 	c.MainSource, err = mainSource(c.Main)
 	return c, err
