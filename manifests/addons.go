@@ -27,6 +27,9 @@ type Addon struct {
 	Kustomization string
 	// Manifests are files of objects.
 	Manifests []string
+	// Definitions are files of CRDs that the chart's operator would make, more slowly, and then owns.
+	// Those that the image holds are created when the chart is first installed.
+	Definitions []string `json:"-"`
 	// Files are those of the above that the image does not hold. They are among the node's Files.
 	Files []File
 }

@@ -11,9 +11,22 @@ import (
 
 var ciliumProvider = provider{
 	release: Release{Name: "cilium", Namespace: systemNamespace, ValuesPath: CiliumValuesPath, PodLabel: "app.kubernetes.io/part-of=cilium"},
-	fill:    func(a *Addon, n Node) error { return a.useChart("cilium", ciliumValues(n), n.Config.CNI.Cilium.Values) },
+	fill:    fillCilium,
 	needs:   always(containers("cilium", "cilium-operator")),
 	profile: "cilium-kpr",
+}
+
+// ciliumDefinitions are those that an agent waits for, in the operator's order. That makes one a second.
+var ciliumDefinitions = []string{
+	"v2/ciliumidentities", "v2alpha1/ciliumpodippools", "v2/ciliumendpoints", "v2/ciliumnodes", "v2/ciliumnetworkpolicies",
+	"v2/ciliumclusterwidenetworkpolicies", "v2/ciliumcidrgroups", "v2/ciliumloadbalancerippools", "v2alpha1/ciliuml2announcementpolicies",
+}
+
+func fillCilium(a *Addon, n Node) error {
+	for _, name := range ciliumDefinitions {
+		a.Definitions = append(a.Definitions, "/usr/share/imgctl/crds/cilium/"+name+".yaml")
+	}
+	return a.useChart("cilium", ciliumValues(n), n.Config.CNI.Cilium.Values)
 }
 
 func ciliumValues(n Node) ciliumChart {

@@ -38,7 +38,6 @@ func leaderDefaults() flags {
 	return serverDefaults(flags{
 		"leader-elect-lease-duration": {"45s"},
 		"leader-elect-renew-deadline": {"30s"},
-		"leader-elect-retry-period":   {"5s"},
 	})
 }
 
@@ -78,6 +77,8 @@ func controllerManagerFlags(config nodeconfig.Config) flags {
 	defaults := leaderDefaults()
 	defaults["controllers"] = []string{"*,bootstrapsigner,tokencleaner"}
 	defaults["terminated-pod-gc-threshold"] = []string{"1000"}
+	// At the usual 20 a second, making its controllers' accounts takes it five seconds at each start.
+	defaults["kube-api-qps"], defaults["kube-api-burst"] = []string{"100"}, []string{"200"}
 	// It exits on the flag of a family that the cluster lacks.
 	for _, pods := range config.Network.PodCIDRs {
 		if sizes := config.Network.PodMaskSize; pods.Addr().Is4() {

@@ -15,8 +15,7 @@ type flags map[string][]string
 // displaced lists the defaults that could clash with a flag of the user's, and so give way to it.
 var displaced = map[string][]string{
 	"authorization-config":        {"authorization-mode"},
-	"leader-elect-lease-duration": {"leader-elect-renew-deadline", "leader-elect-retry-period"},
-	"leader-elect-renew-deadline": {"leader-elect-retry-period"},
+	"leader-elect-lease-duration": {"leader-elect-renew-deadline"},
 }
 
 // with lays the user's flags over defaults. Feature gates merge one by one.

@@ -65,16 +65,13 @@ func (f flagSet) leaderElection() {
 	if f.value("leader-elect") == "false" || f.anyFaulty(leaseFlag, renewFlag, retryFlag) {
 		return
 	}
-	lease, renew, retry := 45*time.Second, 30*time.Second, 5*time.Second
+	lease, renew, retry := 45*time.Second, 30*time.Second, 2*time.Second
 	if f.has(leaseFlag) {
 		renew = 10 * time.Second
 	}
-	if f.has(leaseFlag) || f.has(renewFlag) {
-		retry = 2 * time.Second
-		// The scheduler then takes them from its config file.
-		if f.has("config") {
-			renew, retry = 2, 1
-		}
+	// The scheduler then takes them from its config file.
+	if (f.has(leaseFlag) || f.has(renewFlag)) && f.has("config") {
+		renew, retry = 2, 1
 	}
 	for name, period := range map[string]*time.Duration{leaseFlag: &lease, renewFlag: &renew, retryFlag: &retry} {
 		if given, err := time.ParseDuration(f.value(name)); err == nil {

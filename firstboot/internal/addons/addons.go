@@ -8,6 +8,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"strconv"
 	"strings"
 
@@ -91,7 +92,24 @@ func (i Installer) Install(ctx context.Context, addon manifests.Addon) error {
 	if err != nil {
 		return err
 	}
+	if err := i.define(ctx, addon.Definitions); err != nil {
+		return err
+	}
 	return i.save(ctx, addon.Name, r, true)
+}
+
+// define leaves the CRDs out of the record, so that no update changes or deletes them.
+func (i Installer) define(ctx context.Context, files []string) error {
+	for _, file := range files {
+		data, err := i.Root.ReadFile(file)
+		if err == nil {
+			err = i.API.Create(ctx, "/apis/apiextensions.k8s.io/v1/customresourcedefinitions", data)
+		}
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return fmt.Errorf("%s: %w", file, err)
+		}
+	}
+	return nil
 }
 
 // put brings an add-on's objects into the cluster, and returns its record.

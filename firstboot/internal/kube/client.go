@@ -88,6 +88,14 @@ func (c *Client) Apply(ctx context.Context, path string, object []byte) error {
 	return err
 }
 
+// Create adds an object in YAML to the collection at path, unless that has one of its name.
+func (c *Client) Create(ctx context.Context, path string, object []byte) error {
+	if _, err := c.call(ctx, http.MethodPost, path, "application/yaml", object); !errors.Is(err, ErrConflict) {
+		return err
+	}
+	return nil
+}
+
 // Mark adds labels and annotations to an object that exists.
 func (c *Client) Mark(ctx context.Context, path string, labels, annotations map[string]string) error {
 	return c.merge(ctx, path, Object{Metadata: Metadata{Labels: labels, Annotations: annotations}})

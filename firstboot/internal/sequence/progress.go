@@ -13,6 +13,8 @@ import (
 )
 
 const (
+	// Most waits on this machine are short, so Await starts with a short pause.
+	firstPause   = 100 * time.Millisecond
 	pollEvery    = time.Second
 	maxPeerPause = 20 * time.Second
 	// RemindEvery is how often a message that still holds is repeated, for whoever comes late.
@@ -76,7 +78,7 @@ func (p *Progress) Note(text string) { p.say(p.Status().Step.String() + ": " + t
 // Await polls until check names nothing left to wait for. Giving up after limit turns a long wait
 // into the step's error; the step is then tried again.
 func (p *Progress) Await(ctx context.Context, limit time.Duration, check func() (waitingFor string, err error)) error {
-	return p.await(ctx, limit, check, func(time.Duration) time.Duration { return pollEvery })
+	return p.await(ctx, limit, check, func(waited time.Duration) time.Duration { return min(firstPause+waited/32, pollEvery) })
 }
 
 // AwaitPeers is Await for a check that calls other machines. It slows down, with jitter, so that
