@@ -16,6 +16,8 @@ import (
 	"github.com/imgctl/imgctl/internal/disk"
 	"github.com/imgctl/imgctl/internal/disk/disktest"
 	"github.com/imgctl/imgctl/internal/imagemeta"
+	"github.com/imgctl/imgctl/internal/nodeconfig"
+	"github.com/imgctl/imgctl/manifests"
 )
 
 func TestImage(t *testing.T) {
@@ -24,8 +26,8 @@ func TestImage(t *testing.T) {
 	root := partition(t, image, layout.A.Root)
 
 	t.Run("size", func(t *testing.T) {
-		if file, _ := image.File("qcow2"); file.Size == 0 || file.Size > 800*disk.MiB {
-			t.Errorf("the qcow2 has %d MiB, and may have 800", file.Size/disk.MiB)
+		if file, _ := image.File("qcow2"); file.Size == 0 || file.Size > 500*disk.MiB {
+			t.Errorf("the qcow2 has %d MiB, and may have 500", file.Size/disk.MiB)
 		}
 	})
 	t.Run("qemu-img", func(t *testing.T) {
@@ -56,6 +58,7 @@ func TestImage(t *testing.T) {
 		}
 		checkContents(t, files)
 		checkCatalog(t, image.Image, files)
+		checkDefinitions(t, files)
 	})
 	t.Run("inspect and verify", func(t *testing.T) {
 		for _, format := range []string{"raw", "qcow2"} {
@@ -137,5 +140,19 @@ func checkContents(t *testing.T, root string) {
 		if data, _ := os.ReadFile(root + "/etc/" + name); !regexp.MustCompile(pattern).Match(data) {
 			t.Errorf("/etc/%s holds %q", name, data)
 		}
+	}
+}
+
+// A node passes over a definition that its image lacks, and is only slower for it.
+func checkDefinitions(t *testing.T, root string) {
+	var node manifests.Node
+	node.Config.CNI.Provider = nodeconfig.ProviderCilium
+	network, err := manifests.NetworkAddon(node)
+	if err != nil || len(network.Definitions) == 0 {
+		t.Fatalf("Cilium has no definitions; error %v", err)
+	}
+	for _, file := range network.Definitions {
+		_, err := os.Stat(root + file)
+		must(t, err)
 	}
 }

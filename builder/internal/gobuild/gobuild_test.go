@@ -19,11 +19,14 @@ func TestKeyCoversWhatChangesAProgram(t *testing.T) {
 	}
 	seen := map[string]string{}
 	for name, change := range map[string]func(*inputs){
-		"nothing":   func(*inputs) {},
-		"tags":      func(in *inputs) { in.component.Tags = []string{"tag"} },
-		"stamps":    func(in *inputs) { in.component.Stamps = map[string]string{"main.version": "$version"} },
-		"programs":  func(in *inputs) { in.component.Programs = map[string]string{"a": "cmd/a"} },
-		"main":      func(in *inputs) { in.component.MainSource = []byte("package main") },
+		"nothing":  func(*inputs) {},
+		"tags":     func(in *inputs) { in.component.Tags = []string{"tag"} },
+		"stamps":   func(in *inputs) { in.component.Stamps = map[string]string{"main.version": "$version"} },
+		"programs": func(in *inputs) { in.component.Programs = map[string]string{"a": "cmd/a"} },
+		"main":     func(in *inputs) { in.component.MainSource = []byte("package main") },
+		"wrapper": func(in *inputs) {
+			in.component.Wrappers, in.component.WrapperSources = map[string][]string{"w": nil}, map[string][]byte{"w": []byte("package main")}
+		},
 		"files":     func(in *inputs) { in.component.Files = []string{"chart/**"} },
 		"go.mod":    func(in *inputs) { in.pin.GoMod = []string{"go 1.26"} },
 		"go.sum":    func(in *inputs) { in.pin.GoSum = []string{"a v1 h1:"} },
@@ -37,6 +40,21 @@ func TestKeyCoversWhatChangesAProgram(t *testing.T) {
 			t.Errorf("changing %s and changing %s give one key", name, other)
 		}
 		seen[key] = name
+	}
+}
+
+func TestAWrapperTakesThePlaceOfProgramsAndKeepsTheirPin(t *testing.T) {
+	plain := recipe.Component{Module: "m.example", Programs: map[string]string{"a": "cmd/a", "b": "cmd/b", "c": "cmd/c"}}
+	wrapped := plain
+	wrapped.Wrappers, wrapped.WrapperSources = map[string][]string{"ab": {"a", "b"}}, map[string][]byte{"ab": []byte("package main")}
+	job := ComponentJob("name", wrapped, profiles.Component{})
+	if len(job.packages) != 2 || job.packages["c"] != "m.example/cmd/c" || string(job.workspace[job.packages["ab"]]) != "package main" {
+		t.Errorf("it compiles %v", job.packages)
+	}
+	before, beforeErr := Imports(plain)
+	after, afterErr := Imports(wrapped)
+	if err := errors.Join(beforeErr, afterErr); err != nil || before != after {
+		t.Errorf("a lock would be stale; error %v", err)
 	}
 }
 

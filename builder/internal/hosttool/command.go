@@ -11,7 +11,11 @@ import (
 	"syscall"
 )
 
-const shownErrorLines = 25
+const (
+	shownErrorLines = 25
+	// keptErrorBytes bounds the memory for a program that repeats an error for ever.
+	keptErrorBytes = 1 << 20
+)
 
 // Command is a program for the builder to run.
 type Command struct {
@@ -68,6 +72,7 @@ func (l *errorLog) Write(p []byte) (int, error) {
 		}
 		if l.progress == nil || !l.progress(string(line)) {
 			l.kept = append(append(l.kept, line...), '\n')
+			l.kept = l.kept[max(0, len(l.kept)-keptErrorBytes):]
 		}
 		l.partial = rest
 	}

@@ -25,3 +25,11 @@ func TestNothingIsInherited(t *testing.T) {
 		t.Errorf("the program saw %q, error %v", out, err)
 	}
 }
+
+func TestAFloodOfErrorsKeepsOnlyItsEnd(t *testing.T) {
+	var log errorLog
+	_, _ = log.Write([]byte(strings.Repeat("again\n", keptErrorBytes) + "last\n"))
+	if kept := log.String(); len(kept) > keptErrorBytes || !strings.HasSuffix(kept, "again\nlast\n") {
+		t.Errorf("it keeps %d bytes, or not the last", len(kept))
+	}
+}

@@ -74,6 +74,11 @@ func (c *cluster) RoundTrip(r *http.Request) (*http.Response, error) {
 			c.t.Error("the history of a deployed release was deleted")
 		}
 		_, err = w.WriteString(map[bool]string{false: `{}`, true: `{"items": [{"metadata": {"labels": {"status": "deployed"}}}]}`}[c.released])
+	case path.Base(at) == "customresourcedefinitions":
+		if slices.Contains(c.done, "POST CRD") {
+			w.WriteHeader(http.StatusConflict)
+		}
+		c.done = append(c.done, r.Method+" CRD")
 	case r.Method == http.MethodGet:
 		_, err = w.WriteString(`{"resources": [{"name": "widgets", "kind": "Widget", "namespaced": true}, {"name": "namespaces", "kind": "Namespace"},
 			{"name": "persistentvolumeclaims", "kind": "PersistentVolumeClaim", "namespaced": true}]}`)
@@ -115,6 +120,19 @@ func TestUpdatePrunesAllButWhatHoldsData(t *testing.T) {
 	if len(c.records) > 0 {
 		t.Errorf("left %s", c.records)
 	}
+}
+
+func TestDefinitionsAreCreatedOnceAndLeftToTheirOperator(t *testing.T) {
+	c := newCluster(t)
+	network := c.addon("network")
+	network.Chart = "/chart"
+	network.Definitions = append(c.addon("", "v1 CRD new", "v1 CRD taken").Manifests, "/not/in/this/image")
+	if err := c.Install(t.Context(), network); err != nil || strings.Join(c.done, ", ") != "helm install, POST CRD, POST CRD" {
+		t.Errorf("did %q; error %v", c.done, err)
+	}
+	c.Image = "newer"
+	c.wantUpdate("helm upgrade", network)
+	c.wantUpdate("helm uninstall")
 }
 
 func TestUpdateKnowsAnObjectInAnotherAPIVersion(t *testing.T) {
