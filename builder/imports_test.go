@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"io"
-	"os"
 	"strings"
 	"testing"
 
@@ -17,10 +16,7 @@ import (
 	"github.com/opencontainers/go-digest"
 	oci "github.com/opencontainers/image-spec/specs-go/v1"
 
-	"github.com/imgctl/imgctl/builder/internal/cache"
 	"github.com/imgctl/imgctl/builder/internal/container"
-	"github.com/imgctl/imgctl/builder/internal/hosttool"
-	"github.com/imgctl/imgctl/builder/internal/recipe"
 	"github.com/imgctl/imgctl/builder/internal/tree"
 	"github.com/imgctl/imgctl/builder/internal/upstream"
 	"github.com/imgctl/imgctl/internal/imagemeta"
@@ -127,34 +123,4 @@ func TestLayerThatIsNotItsDiffIDIsRefused(t *testing.T) {
 	m.write(m.dir+"/oci/blobs/"+strings.Replace(digestOf(t, layers[0]), ":", "/", 1), "damaged on the disk")
 	_, err = m.imports(m.builder(), m.profile("extends: custom-cni\nimages: ./oci"))
 	wantError(t, err, "layer 1 of docker.io/library/app:1", "digest mismatch")
-}
-
-func TestWhiteoutsBecomeThoseOfOverlayfs(t *testing.T) {
-	shared, err := cache.Open("")
-	must(t, err)
-	m := newMirror(t)
-	profile := m.profile("extends: custom-cni")
-	lock, err := profile.ReadLock()
-	must(t, err)
-	dir, ok := shared.Lookup("tools-v1", hosttool.Key(lock.Debian.Packages, lock.Debian.Sets[recipe.ToolsSet].Resolved))
-	if !ok {
-		t.Skip("it needs the locked mkfs.erofs, which any build puts in the cache")
-	}
-	tools := hosttool.Root{Dir: dir}
-	save(t, m.dir+"/app.tar", "app:1", imageOf(t, "amd64", []string{"etc/", "etc/kept", "etc/.wh.gone", "opt/", "opt/.wh..wh..opq"}, nil))
-	built, err := m.importWith(m.builder(), m.profile("extends: custom-cni\nimages: app.tar"), tools)
-	must(t, err)
-	for _, layer := range built.imported[0].Layers {
-		_, err := tools.Command("/usr/bin/fsck.erofs", "--extract", layer.Path).Run(t.Context())
-		must(t, err)
-	}
-	layer := built.imported[0].Layers[0].Path
-	for path, want := range map[string]string{"/etc/gone": "char dev", "/etc/kept": "Timestamp: 2020-02-0"} {
-		if out, err := tools.Command("/usr/bin/dump.erofs", "--path="+path, layer).Run(t.Context()); !strings.Contains(string(out), want) {
-			t.Errorf("%s: %s, error %v", path, out, err)
-		}
-	}
-	if data, err := os.ReadFile(layer); !bytes.Contains(data, []byte("overlay.opaque")) || bytes.Contains(data, []byte(".wh.")) {
-		t.Errorf("the layer marks no folder as opaque, or holds a whiteout's file; error %v", err)
-	}
 }

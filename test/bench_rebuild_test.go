@@ -69,7 +69,11 @@ func BenchmarkAgainstMkosi(b *testing.B) {
 		changed.describe(b, profileName, "packages: "+addedPackage+"\n")
 		imgctl(b, "lock", "--profile", changed.profile())
 		// In the usual cache, the next run would find this image's parts.
-		scratch := cacheWithout(b)
+		scratch := cacheWithout(b, "roots")
+		// Some entries are known by their paths, so the copy needs a first build of its own.
+		first := command(b, "build", "--profile", profileName, "-o", b.TempDir())
+		first.Env = append(os.Environ(), scratch)
+		measure(b, first)
 		// A package that is given in any other way costs mkosi its incremental cache.
 		compare(b, baseline.build(b, "--incremental=yes", "--volatile-package="+addedPackage), changed.profile(), scratch)
 	})

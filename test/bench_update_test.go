@@ -42,7 +42,7 @@ func compressedSize(b *testing.B, image delta.Image, paths ...string) (size int6
 		fsckEROFS(b, "--extract="+dir+"/all", "--no-preserve-owner", file)
 		must(b, os.Mkdir(dir+"/one", 0o755))
 		must(b, os.Rename(filepath.Join(dir, "all", path), dir+"/one/file"))
-		erofsTool(b, "mkfs.erofs", "--quiet", "-zzstd,level=6", "-C1044480", "--max-extent-bytes=1032192", dir+"/fs", dir+"/one")
+		erofsTool(b, "mkfs.erofs", "--quiet", "-zzstd,level=9", "-C1044480", "--max-extent-bytes=1032192", dir+"/fs", dir+"/one")
 		info, err := os.Stat(dir + "/fs")
 		must(b, err)
 		size += info.Size()

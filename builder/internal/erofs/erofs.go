@@ -27,11 +27,12 @@ const (
 )
 
 // A read decompresses a whole extent, so their size trades image size against start-up time. A cluster
-// has room for any extent: to fill one exactly, mkfs.erofs would compress each a dozen times.
+// has room for any extent: to fill one exactly, mkfs.erofs would compress each a dozen times,
+// as it would each file's last with ztailpacking.
 // A cluster of 256 blocks overflows a byte when there are hints, and mkfs.erofs then never ends.
 var options = []string{
-	"--quiet", "--tar=f", "--sort=none", "-b4096", "-Eztailpacking", "-Uclear",
-	"-zzstd,level=6", "-C1044480", "--max-extent-bytes=1032192",
+	"--quiet", "--tar=f", "--sort=none", "-b4096", "-Uclear",
+	"-zzstd,level=9", "-C1044480", "--max-extent-bytes=1032192",
 	"-T" + strconv.FormatInt(tree.Epoch.Unix(), 10),
 }
 

@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"slices"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/imgctl/imgctl/builder/internal/cloudimage"
 	"github.com/imgctl/imgctl/internal/disk"
 	"github.com/imgctl/imgctl/internal/disk/qcow2"
@@ -92,5 +94,14 @@ func encodeRaw(ctx context.Context, f *os.File, digest io.Writer, src sparse.Sou
 	if err := f.Truncate(src.Size()); err != nil {
 		return err
 	}
-	return sparse.Copy(ctx, digest, f, src)
+	// Hashing the zeros takes longer than writing the data.
+	both, ctx := errgroup.WithContext(ctx)
+	both.Go(func() error { return sparse.Copy(ctx, digest, nil, src) })
+	both.Go(func() error {
+		if err := sparse.Copy(ctx, io.Discard, f, src); err != nil {
+			return err
+		}
+		return f.Sync()
+	})
+	return both.Wait()
 }

@@ -8,14 +8,19 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"runtime"
 	"slices"
 
 	"github.com/klauspost/compress/zstd"
+	"golang.org/x/sync/errgroup"
 
 	"github.com/imgctl/imgctl/builder/internal/kmod"
 	"github.com/imgctl/imgctl/builder/internal/recipe"
 	"github.com/imgctl/imgctl/builder/internal/tree"
 )
+
+// maxCompressors bounds memory.
+const maxCompressors = 4
 
 // Input is what an initrd is made from.
 type Input struct {
@@ -53,14 +58,19 @@ func Build(ctx context.Context, in Input) (*Initrd, error) {
 	if err := early.WriteCPIO(&out); err != nil {
 		return nil, err
 	}
-	archives := [][]byte{out.Bytes()}
 	// With an archive for each package and program, an update sends only those that have changed.
-	for _, part := range files.BySource() {
-		archive, err := compress(ctx, in.Indexer.Cache, part, zstd.SpeedDefault)
-		if err != nil {
-			return nil, err
-		}
-		archives = append(archives, archive)
+	parts := files.BySource()
+	archives := append([][]byte{out.Bytes()}, make([][]byte, len(parts))...)
+	var group errgroup.Group
+	group.SetLimit(min(runtime.NumCPU(), maxCompressors))
+	for i, part := range parts {
+		group.Go(func() (err error) {
+			archives[1+i], err = compress(ctx, in.Indexer.Cache, part, zstd.SpeedDefault)
+			return err
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return nil, err
 	}
 	return &Initrd{Data: concatenate(archives...), in: in, Files: files}, nil
 }
