@@ -38,24 +38,31 @@ func cacheWithout(b *testing.B, kinds ...string) string {
 	return "IMGCTL_CACHE=" + dir
 }
 
+// BenchmarkAgainstMkosi times the default format, and also raw, which is mkosi's. Both tools write checksums.
 func BenchmarkAgainstMkosi(b *testing.B) {
 	const changed labImage = "bench"
 	const addedPackage = "strace"
 	baseline := newMkosi(b, shippedImage(b))
-	compare := func(b *testing.B, theirs cost, profile string, env ...string) {
-		build := command(b, "build", "--profile", profile, "--format", "raw", "-o", b.TempDir())
-		build.Env = append(os.Environ(), env...)
-		ours := measure(b, build)
-		reportAgainst(b, "build", ours.wall, theirs.wall)
-		b.ReportMetric(ours.peakMiB, "peak-MiB")
+	build := func(b *testing.B, profile, format, cache string) cost {
+		cmd := command(b, "build", "--profile", profile, "--format", format, "-o", b.TempDir())
+		cmd.Env = append(os.Environ(), cache)
+		return measure(b, cmd)
+	}
+	// Each build has a cache of its own, where it finds nothing of another's.
+	compare := func(b *testing.B, theirs cost, profile string, isRebuild bool) {
+		for _, format := range []string{"qcow2", "raw"} {
+			cache := cacheWithout(b, "roots", "initrds", "depmod", "diffids", "grub")
+			if isRebuild {
+				build(b, profileName, format, cache)
+			}
+			ours := build(b, profile, format, cache)
+			reportAgainst(b, format, ours.wall, theirs.wall)
+			b.ReportMetric(ours.peakMiB, format+"-peak-MiB")
+		}
 	}
 
 	// Both have the packages downloaded, the programs compiled and the layers compressed.
-	whole := baseline.build(b)
-	b.Run("first image", func(b *testing.B) {
-		compare(b, whole, profileName, cacheWithout(b, "roots", "initrds", "depmod", "diffids", "grub"))
-	})
-	b.Run("further image", func(b *testing.B) { compare(b, whole, profileName) })
+	b.Run("first image", func(b *testing.B) { compare(b, baseline.build(b), profileName, false) })
 
 	baseline.build(b, "--incremental=yes")
 	b.Run("file", func(b *testing.B) {
@@ -63,18 +70,15 @@ func BenchmarkAgainstMkosi(b *testing.B) {
 		changed.describe(b, profileName, "files: {source: motd, path: /etc/motd}\n")
 		imgctl(b, "lock", "--profile", changed.profile())
 		baseline.addFile(b, "etc/motd")
-		compare(b, baseline.build(b, "--incremental=yes"), changed.profile())
+		compare(b, baseline.build(b, "--incremental=yes"), changed.profile(), true)
 	})
 	b.Run("package", func(b *testing.B) {
 		changed.describe(b, profileName, "packages: "+addedPackage+"\n")
 		imgctl(b, "lock", "--profile", changed.profile())
-		// In the usual cache, the next run would find this image's parts.
-		scratch := cacheWithout(b, "roots")
-		// Some entries are known by their paths, so the copy needs a first build of its own.
-		first := command(b, "build", "--profile", profileName, "-o", b.TempDir())
-		first.Env = append(os.Environ(), scratch)
-		measure(b, first)
+		// Both download it first.
+		imgctl(b, "build", "--profile", changed.profile(), "-o", b.TempDir())
+		baseline.build(b, "--incremental=yes", "--volatile-package="+addedPackage)
 		// A package that is given in any other way costs mkosi its incremental cache.
-		compare(b, baseline.build(b, "--incremental=yes", "--volatile-package="+addedPackage), changed.profile(), scratch)
+		compare(b, baseline.build(b, "--incremental=yes", "--volatile-package="+addedPackage), changed.profile(), true)
 	})
 }

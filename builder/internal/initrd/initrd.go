@@ -65,7 +65,7 @@ func Build(ctx context.Context, in Input) (*Initrd, error) {
 	group.SetLimit(min(runtime.NumCPU(), maxCompressors))
 	for i, part := range parts {
 		group.Go(func() (err error) {
-			archives[1+i], err = compress(ctx, in.Indexer.Cache, part, zstd.SpeedDefault)
+			archives[1+i], err = compress(ctx, in.Indexer.Cache, part, zstd.SpeedBetterCompression)
 			return err
 		})
 	}
