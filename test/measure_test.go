@@ -16,6 +16,7 @@ import (
 type cost struct {
 	wall, cpu time.Duration
 	peakMiB   float64
+	log       string
 }
 
 // measure runs a command that must succeed.
@@ -36,6 +37,7 @@ func measure(b *testing.B, cmd *exec.Cmd) (took cost) {
 				b.Fatalf("%s: %v\n%s", cmd, err, log.Bytes()[max(0, log.Len()-4000):])
 			}
 			took.wall, took.cpu = time.Since(start), cmd.ProcessState.UserTime()+cmd.ProcessState.SystemTime()
+			took.log = log.String()
 			return took
 		case <-time.After(20 * time.Millisecond):
 			took.peakMiB = max(took.peakMiB, highWaterMiB(cmd.Process.Pid))

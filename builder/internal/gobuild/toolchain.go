@@ -67,7 +67,7 @@ func Open(ctx context.Context, store *cache.Cache, pin profiles.Toolchain) (*Too
 		return nil, err
 	}
 	env := []string{"GOENV=off", "GOTOOLCHAIN=local", "GOWORK=off", "GOOS=linux", "GOARCH=" + recipe.HostArch, "GOAMD64=v1", "CGO_ENABLED=0"}
-	// Collecting garbage less often saves the compiler a fifth of its time. The limit holds back the linker.
+	// Collecting garbage less often saves time on large packages. The limit holds back the linker.
 	env = append(env, "GOGC=400", "GOMEMLIMIT=3GiB")
 	for _, name := range goSettings {
 		env = append(env, name+"="+settings[name])
