@@ -27,9 +27,13 @@ func (b *Builder) Program(ctx context.Context, profile *profiles.Profile, compon
 		return "", err
 	}
 	source := book.Sources.Components[component]
-	if _, ok := source.Programs[program]; !ok {
+	if _, isWrapper := source.Wrappers[program]; !isWrapper && source.Programs[program] == "" {
 		return "", invalid.Errorf("profile %s has no program %q in a component %q: images/components.yaml and images/parts list them",
 			profile.Name, program, component)
+	}
+	// A program that the image holds only within a wrapper is compiled on its own.
+	if slices.Contains(slices.Concat(slices.Collect(maps.Values(source.Wrappers))...), program) {
+		source.Wrappers = nil
 	}
 	var compiled recipe.Compiled
 	err = b.withCache(ctx, func() (err error) {

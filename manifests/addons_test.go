@@ -1,6 +1,7 @@
 package manifests
 
 import (
+	"encoding/json"
 	"net/netip"
 	"slices"
 	"strings"
@@ -64,6 +65,23 @@ func TestCiliumTakesEachNodesMTUUnlessOneIsSet(t *testing.T) {
 		"cilium.MTU": "1400", "cilium.encryption": "{enabled: true, type: wireguard}", "cilium.ipv4NativeRoutingCIDR": "10.244.0.0/16",
 		"cilium.operator.replicas": "3", "cilium.operator.image.override": "imgctl.invalid/cilium-operator:v1.20.5-ee",
 	})
+}
+
+func TestCiliumsCRDsAreLeftAloneIfItsValuesSpeakOfThem(t *testing.T) {
+	for values, wanted := range map[string]bool{
+		`{"debug": {"enabled": true}}`:                   true,
+		`{"operator": {"skipCRDCreation": true}}`:        false,
+		`{"disableEndpointCRD": true}`:                   false,
+		`{"extraConfig": {"skip-crd-creation": "true"}}`: false,
+	} {
+		node := testNode(t)
+		if err := json.Unmarshal([]byte(values), &node.Config.CNI.Cilium.Values); err != nil {
+			t.Fatal(err)
+		}
+		if network, err := NetworkAddon(node); err != nil || (len(network.Definitions) > 0) != wanted {
+			t.Errorf("%s gives %q; error %v", values, network.Definitions, err)
+		}
+	}
 }
 
 func TestCiliumPoolsAndPeers(t *testing.T) {

@@ -1,6 +1,7 @@
 package manifests
 
 import (
+	"encoding/json"
 	"regexp"
 	"slices"
 	"strconv"
@@ -23,8 +24,15 @@ var ciliumDefinitions = []string{
 }
 
 func fillCilium(a *Addon, n Node) error {
-	for _, name := range ciliumDefinitions {
-		a.Definitions = append(a.Definitions, "/usr/share/imgctl/crds/cilium/"+name+".yaml")
+	// Values, flags and extraConfig can each keep the operator from making a CRD, and so from updating ours.
+	own, err := json.Marshal(n.Config.CNI.Cilium.Values)
+	if err != nil {
+		return err
+	}
+	if !strings.Contains(strings.ToLower(string(own)), "crd") {
+		for _, name := range ciliumDefinitions {
+			a.Definitions = append(a.Definitions, "/usr/share/imgctl/crds/cilium/"+name+".yaml")
+		}
 	}
 	return a.useChart("cilium", ciliumValues(n), n.Config.CNI.Cilium.Values)
 }

@@ -17,6 +17,7 @@ func main() {
 	case "cilium-agent":
 		agent.Execute(agent.NewAgentCmd(func() *hive.Hive { return hive.New(agent.Agent) }))
 	case "cilium-operator-generic":
+		// The debugger's initializer runs first, as it spares only the agent. It sets up logging, which the operator does anew.
 		operator.Execute(operator.NewOperatorCmd(hive.New(operator.Operator())))
 	default: // It is called cilium too.
 		debugger.Execute()

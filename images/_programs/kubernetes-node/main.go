@@ -1,5 +1,5 @@
 // Kubernetes-node is the program kubernetes without the control plane, which a node runs only from
-// its container image. It is a third smaller.
+// its container image. It is a quarter smaller.
 package main
 
 import (
