@@ -13,7 +13,6 @@ import (
 )
 
 const (
-	// Most waits on this machine are short, so Await starts with a short pause.
 	firstPause   = 100 * time.Millisecond
 	pollEvery    = time.Second
 	maxPeerPause = 20 * time.Second
@@ -78,6 +77,11 @@ func (p *Progress) Note(text string) { p.say(p.Status().Step.String() + ": " + t
 // Await polls until check names nothing left to wait for. Giving up after limit turns a long wait
 // into the step's error; the step is then tried again.
 func (p *Progress) Await(ctx context.Context, limit time.Duration, check func() (waitingFor string, err error)) error {
+	return p.await(ctx, limit, check, func(time.Duration) time.Duration { return pollEvery })
+}
+
+// AwaitSoon is Await for a cheap check of this machine alone that a first boot waits on. It starts with short pauses.
+func (p *Progress) AwaitSoon(ctx context.Context, limit time.Duration, check func() (waitingFor string, err error)) error {
 	return p.await(ctx, limit, check, func(waited time.Duration) time.Duration { return min(firstPause+waited/32, pollEvery) })
 }
 

@@ -71,3 +71,17 @@ func TestAWaitIsRepeatedNowAndThenAndEnds(t *testing.T) {
 		}
 	})
 }
+
+func TestOnlyAwaitSoonAsksMoreThanOnceASecond(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p := start(t, host.Root(t.TempDir()), new([]string))
+		checks := func(await func(context.Context, time.Duration, func() (string, error)) error, limit time.Duration) (n int) {
+			_ = await(t.Context(), limit, func() (string, error) { n++; return "ever", nil }) // It ends at its limit.
+			return n
+		}
+		steady, soon, long := checks(p.Await, 5*time.Second), checks(p.AwaitSoon, 5*time.Second), checks(p.AwaitSoon, 10*time.Minute)
+		if steady != 6 || soon < 25 || long > 700 {
+			t.Errorf("in 5 s Await checks %d times and AwaitSoon %d, which in 10 min checks %d times", steady, soon, long)
+		}
+	})
+}

@@ -35,7 +35,7 @@ func (n *Node) address(ctx context.Context) error {
 		}
 		check = n.chooseAddresses()
 	}
-	if err := n.Progress.Await(ctx, addressLimit, check); err != nil {
+	if err := n.Progress.AwaitSoon(ctx, addressLimit, check); err != nil {
 		return err
 	}
 	n.Progress.Detail(list(n.Store.Get().Addresses))

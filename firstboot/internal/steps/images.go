@@ -19,7 +19,7 @@ const (
 // images tells containerd of the baked images. Only manifests and configs are imported: the
 // snapshotter finds each layer in its cache.
 func (n *Node) images(ctx context.Context) error {
-	err := n.Progress.Await(ctx, containerdLimit, func() (string, error) {
+	err := n.Progress.AwaitSoon(ctx, containerdLimit, func() (string, error) {
 		if n.Root.Exists(containerdSocket) {
 			return "", nil
 		}

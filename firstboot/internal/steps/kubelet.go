@@ -115,7 +115,12 @@ func (n *Node) repairKubeletKeys() error {
 // awaitKubelet waits for something that the kubelet brings about. The machine has no shell, so
 // when that takes too long, the error carries the kubelet's own.
 func (n *Node) awaitKubelet(ctx context.Context, limit time.Duration, waitingFor func() string) error {
-	err := n.Progress.Await(ctx, limit, func() (string, error) {
+	await := n.Progress.Await
+	// Until then, a control plane waits only for its own etcd and API server.
+	if !n.isWorker() && !n.Store.Get().IsDone(configured) {
+		await = n.Progress.AwaitSoon
+	}
+	err := await(ctx, limit, func() (string, error) {
 		if err := n.tend(ctx); err != nil {
 			return "", err
 		}
