@@ -51,11 +51,11 @@ hubble: {enabled: false}
 `
 )
 
-// plainArchive returns the baked images as `docker save` would, with gzipped layers.
+// plainArchive returns the images that the script runs, as `docker save` would, with gzipped layers.
 func plainArchive(b *testing.B, image built) string {
 	root, images := openBaked(b, image), map[name.Reference]v1.Image{}
-	for key, container := range image.Image.Containers {
-		tag, err := name.NewTag(container.Reference())
+	for key := range strings.FieldsSeq("pause etcd kube-apiserver kube-controller-manager kube-scheduler coredns cilium cilium-operator") {
+		tag, err := name.NewTag(image.Image.Containers[key].Reference())
 		must(b, err)
 		images[tag] = root.pack(root.unpack(key))
 	}
@@ -82,6 +82,10 @@ func (m *machine) setUpByScript(image built) {
 	m.shell("cd /run && sh by-script.sh /dev/disk/by-id/virtio-data0")
 }
 
+// Being ready would also depend on how often a pod is probed.
+const firstPodRuns = `kubectl get pods --namespace kube-system --selector k8s-app=kube-dns --watch --no-headers -o custom-columns=:.status.phase >/run/phases &
+until grep -q Running /run/phases; do sleep 0.1; done; kill $!`
+
 // BenchmarkBoot times a control plane from power-on. Its first pod is CoreDNS's, which needs the pod network.
 func BenchmarkBoot(b *testing.B) {
 	image := shippedImage(b)
@@ -92,7 +96,7 @@ func BenchmarkBoot(b *testing.B) {
 		defer m.Kill()
 		awaitReady()
 		ready = time.Since(start)
-		m.shell(`kubectl wait deployment/coredns --namespace kube-system --for 'jsonpath={.status.readyReplicas}' --timeout 1h`)
+		m.shell(firstPodRuns)
 		return ready, time.Since(start)
 	}
 	ours := newMachine(b, image.path("qcow2"))

@@ -61,8 +61,13 @@ func BenchmarkAgainstMkosi(b *testing.B) {
 		}
 	}
 
-	// Both have the packages downloaded, the programs compiled and the layers compressed.
-	b.Run("first image", func(b *testing.B) { compare(b, baseline.build(b), profileName, false) })
+	// Both have the programs compiled and the layers compressed. imgctl keeps packages unpacked, and mkosi does not.
+	whole := baseline.build(b)
+	b.Run("first image", func(b *testing.B) { compare(b, whole, profileName, false) })
+	b.Run("first image from debs", func(b *testing.B) {
+		cache := cacheWithout(b, "packages", "roots", "initrds", "depmod", "diffids", "grub")
+		reportAgainst(b, "qcow2", build(b, profileName, "qcow2", cache).wall, whole.wall)
+	})
 
 	baseline.build(b, "--incremental=yes")
 	b.Run("file", func(b *testing.B) {
@@ -74,7 +79,7 @@ func BenchmarkAgainstMkosi(b *testing.B) {
 	})
 	b.Run("package", func(b *testing.B) {
 		changed.describe(b, profileName, "packages: "+addedPackage+"\n")
-		imgctl(b, "lock", "--profile", changed.profile())
+		b.ReportMetric(measure(b, command(b, "lock", "--profile", changed.profile())).wall.Seconds(), "lock-s")
 		// Both download it first.
 		imgctl(b, "build", "--profile", changed.profile(), "-o", b.TempDir())
 		baseline.build(b, "--incremental=yes", "--volatile-package="+addedPackage)

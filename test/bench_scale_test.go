@@ -25,6 +25,7 @@ func tenfold(b *testing.B, usual int, costOf func(count int) cost) {
 	small, large := costOf(usual), costOf(10*usual)
 	reportAgainst(b, "tenfold", large.wall, small.wall)
 	b.ReportMetric(large.peakMiB, "peak-MiB")
+	b.ReportMetric(large.largestMiB, "largest-process-MiB")
 }
 
 // The images are new to the cache, and do not compress.

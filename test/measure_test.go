@@ -8,15 +8,17 @@ import (
 	"os"
 	"os/exec"
 	"strings"
+	"syscall"
 	"testing"
 	"time"
 )
 
-// cost is what a command took. cpu includes the programs that it ran, and peakMiB does not.
+// cost is what a command took. cpu includes the programs that it ran. peakMiB does not, and largestMiB
+// is the peak of whichever process was largest.
 type cost struct {
-	wall, cpu time.Duration
-	peakMiB   float64
-	log       string
+	wall, cpu           time.Duration
+	peakMiB, largestMiB float64
+	log                 string
 }
 
 // measure runs a command that must succeed.
@@ -37,6 +39,7 @@ func measure(b *testing.B, cmd *exec.Cmd) (took cost) {
 				b.Fatalf("%s: %v\n%s", cmd, err, log.Bytes()[max(0, log.Len()-4000):])
 			}
 			took.wall, took.cpu = time.Since(start), cmd.ProcessState.UserTime()+cmd.ProcessState.SystemTime()
+			took.largestMiB = float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) / 1024
 			took.log = log.String()
 			return took
 		case <-time.After(20 * time.Millisecond):

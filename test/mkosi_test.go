@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -50,12 +51,14 @@ func newMkosi(b *testing.B, image built) mkosi {
 		must(b, os.Rename(m.root+".part", m.root))
 	}
 	must(b, os.CopyFS(m.project, os.DirFS("testdata/mkosi")))
+	// mkosi's tools see its root's /usr. Like imgctl, it stores what is compressed already as it is.
+	must(b, os.WriteFile(m.root+"/usr/share/compress-hints", []byte(`0 \.(erofs|xz)$`+"\n"), 0o644))
 	m.write(b, "mkosi.sandbox/etc/apt/sources.list", source+"\n")
 	m.write(b, "mkosi.sandbox/etc/apt/sources.list.d/mkosi.sources", "")
 
 	type rootRecipe struct {
-		Programs    map[string]string
-		DropModules []string
+		Programs             map[string]string
+		Exclude, DropModules []string
 	}
 	root, files := recipe[rootRecipe](b, "root.yaml"), extractRoot(b, image)
 	extra := []string{imagemeta.LayersDir, "/usr/share/imgctl", "/usr/lib/firmware"}
@@ -68,10 +71,15 @@ func newMkosi(b *testing.B, image built) mkosi {
 		disktest.Run(b, "cp", "--archive", "--link", "--force", "--no-target-directory", files+path, target)
 	}
 	m.args = []string{"--release=" + lock.Debian.Suite, "--package=" + strings.Join(lock.Debian.Sets["root"].Wanted, ",")}
+	// mkosi needs the rest of what the root leaves out, such as /boot, until it has made its UKI.
+	removed := slices.DeleteFunc(root.Exclude, func(pattern string) bool { return !strings.HasPrefix(pattern, "/usr/") })
 	for _, pattern := range root.DropModules {
+		removed = append(removed, "/usr/lib/modules/*/"+strings.TrimSuffix(pattern, "/**"))
+	}
+	for _, pattern := range removed {
 		// The shell expands the braces.
-		for dir := range strings.FieldsSeq(disktest.Run(b, "bash", "-fc", "echo "+strings.TrimSuffix(pattern, "/**"))) {
-			m.args = append(m.args, "--remove-files=/usr/lib/modules/*/"+dir)
+		for path := range strings.FieldsSeq(disktest.Run(b, "bash", "-fc", "triple='*'; echo "+pattern)) {
+			m.args = append(m.args, "--remove-files="+path)
 		}
 	}
 	m.build(b)

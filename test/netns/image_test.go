@@ -28,11 +28,12 @@ import (
 
 // callNames holds the names by which each program is also called. The kubelet is the stand-in.
 var callNames = map[string][]string{
-	"firstbootd": nil,
-	"etcd":       nil,
-	"kubernetes": {"kubeadm", "kube-apiserver", "kube-controller-manager", "kube-scheduler"},
-	"etcdutl":    nil,
-	"standin":    {"systemctl", "journalctl", "ctr", "crictl", "helm", "kubelet", "losetup", "mount", "cp"},
+	"firstbootd":      nil,
+	"etcd":            nil,
+	"kubernetes-node": {"kubeadm"},
+	"kubernetes":      {"kube-apiserver", "kube-controller-manager", "kube-scheduler"},
+	"etcdutl":         nil,
+	"standin":         {"systemctl", "journalctl", "ctr", "crictl", "helm", "kubelet", "losetup", "mount", "cp"},
 }
 
 // usr is a machine's /usr, whose programs see a wall clock that is ahead by so much.

@@ -10,6 +10,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"strings"
 	"syscall"
 	"testing"
 
@@ -65,8 +66,8 @@ func makePrograms() (err error) {
 	if err := errors.Join(profileErr, builderErr); err != nil {
 		return err
 	}
-	for _, name := range []string{"kubernetes", "etcd", "etcdutl"} {
-		path, err := b.Program(context.Background(), profile, name, name)
+	for _, name := range []string{"kubernetes", "kubernetes-node", "etcd", "etcdutl"} {
+		path, err := b.Program(context.Background(), profile, strings.TrimSuffix(name, "-node"), name)
 		if err != nil {
 			return err
 		}
