@@ -77,7 +77,7 @@ func TestPowerCutsDuringKubeadmInit(t *testing.T) {
 	m.config.Ignition = nil
 	m.boot()
 	m.awaitReady()
-	if again := regexp.MustCompile(`Ignition|kubeadm: (preflight|certs|kubeconfig|etcd|control-plane|kubelet-start|upload-config|mark-control-plane|addon)|helm install`).FindString(m.said()); again != "" {
+	if again := regexp.MustCompile(`Ignition|kubeadm: (preflight|certs|kubeconfig|etcd|control-plane|controller-manager|scheduler|kubelet-start|upload-config|mark-control-plane|addon)|helm install`).FindString(m.said()); again != "" {
 		t.Errorf("a reboot ran %q", again)
 	}
 	if after := m.shell(identity); after != before {

@@ -30,6 +30,11 @@ var (
 	podsPhase    = phase{command: "control-plane all", writes: []string{
 		staticPodsDir + "/kube-apiserver.yaml", staticPodsDir + "/kube-controller-manager.yaml", staticPodsDir + "/kube-scheduler.yaml",
 	}}
+	apiServerPhase   = phase{command: "control-plane apiserver", writes: podsPhase.writes}
+	controllerPhases = []phase{
+		{command: "control-plane controller-manager", name: "controller-manager", writes: podsPhase.writes[1:2]},
+		{command: "control-plane scheduler", name: "scheduler", writes: podsPhase.writes[2:]},
+	}
 )
 
 // setUpControlPlane runs the phases of `kubeadm init`. One that joins does so too, with the cluster's
@@ -55,7 +60,7 @@ func (n *Node) setUpControlPlane(ctx context.Context) error {
 		return err
 	}
 	// An API server exits if it finds etcd missing or a learner, and the kubelet then holds it back.
-	if err := n.runPhases(ctx, []phase{podsPhase}); err != nil {
+	if err := n.runPhases(ctx, []phase{apiServerPhase}); err != nil {
 		return err
 	}
 	// kubeadm may dial the VIP from here on.
@@ -64,6 +69,13 @@ func (n *Node) setUpControlPlane(ctx context.Context) error {
 	}
 	if err := n.awaitAPIServer(ctx); err != nil {
 		return err
+	}
+	// Started before the API server has given them their rights, these back off for ten seconds or more.
+	// A node that an earlier release configured has their pods, and no record of them.
+	if !n.Store.Get().IsDone(configured) {
+		if err := n.runPhases(ctx, controllerPhases); err != nil {
+			return err
+		}
 	}
 	if err := n.resume(ctx); err != nil {
 		return err

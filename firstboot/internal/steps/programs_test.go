@@ -109,6 +109,12 @@ func (m *machine) kubeadm(phase, config string) error {
 		if m.root.Exists(kube.KubeletConfigPath) {
 			return errors.New("kubelet.conf already exists")
 		}
+	case "control-plane apiserver":
+		return m.kubeadm("control-plane all", config)
+	case "control-plane controller-manager", "control-plane scheduler":
+		if m.node.api().Ready(m.t.Context()) != nil {
+			m.t.Errorf("%s ran before the API server was ready", phase)
+		}
 	case "control-plane all":
 		if m.controlPlaneAt != "" && m.etcdRunsAs != "existing" {
 			m.t.Error("the API server starts beside an etcd that has yet to restart")

@@ -22,6 +22,20 @@ func simulate(t *testing.T, test func(*testing.T, *machine)) {
 	synctest.Test(t, func(t *testing.T) { test(t, newMachine(t)) })
 }
 
+func TestControllersFollowTheAPIServerOnlyAtFirstBoot(t *testing.T) {
+	simulate(t, func(t *testing.T, m *machine) {
+		m.mustBoot()
+		if !m.ran("control-plane controller-manager") || !m.ran("control-plane scheduler") {
+			t.Errorf("ran %q", m.commands)
+		}
+		// An earlier release kept no record of them.
+		m.must(m.node.Store.Update(func(s *state.State) { s.Done = without(s.Done, "kubeadm/controller-manager", "kubeadm/scheduler") }))
+		if m.mustBoot(); m.ran("kubeadm") {
+			t.Errorf("the reboot ran %q", m.commands)
+		}
+	})
+}
+
 func TestRebootRunsNeitherKubeadmNorHelm(t *testing.T) {
 	simulate(t, func(t *testing.T, m *machine) {
 		m.mustBoot()
