@@ -16,6 +16,12 @@ const (
 	configured = "kubeadm/upload-config"
 )
 
+const (
+	apiServerPod         = staticPodsDir + "/kube-apiserver.yaml"
+	controllerManagerPod = staticPodsDir + "/kube-controller-manager.yaml"
+	schedulerPod         = staticPodsDir + "/kube-scheduler.yaml"
+)
+
 const apiServerLimit = 4 * time.Minute
 
 var (
@@ -26,14 +32,12 @@ var (
 	kubeProxyPhase      = phase{command: "addon kube-proxy", name: "kube-proxy"}
 	etcdPhase           = phase{command: "etcd local", writes: []string{staticPodsDir + "/etcd.yaml"}}
 	// The unit's conditions keep this from starting the kubelet while its files are unsynced.
-	kubeletPhase = phase{command: "kubelet-start", writes: kubeletFiles}
-	podsPhase    = phase{command: "control-plane all", writes: []string{
-		staticPodsDir + "/kube-apiserver.yaml", staticPodsDir + "/kube-controller-manager.yaml", staticPodsDir + "/kube-scheduler.yaml",
-	}}
+	kubeletPhase     = phase{command: "kubelet-start", writes: kubeletFiles}
+	podsPhase        = phase{command: "control-plane all", writes: []string{apiServerPod, controllerManagerPod, schedulerPod}}
 	apiServerPhase   = phase{command: "control-plane apiserver", writes: podsPhase.writes}
 	controllerPhases = []phase{
-		{command: "control-plane controller-manager", name: "controller-manager", writes: podsPhase.writes[1:2]},
-		{command: "control-plane scheduler", name: "scheduler", writes: podsPhase.writes[2:]},
+		{command: "control-plane controller-manager", name: "controller-manager", writes: []string{controllerManagerPod}},
+		{command: "control-plane scheduler", name: "scheduler", writes: []string{schedulerPod}},
 	}
 )
 
@@ -70,7 +74,7 @@ func (n *Node) setUpControlPlane(ctx context.Context) error {
 	if err := n.awaitAPIServer(ctx); err != nil {
 		return err
 	}
-	// Started before the API server has given them their rights, these back off for ten seconds or more.
+	// Started before the API server has given them their rights, these are refused and back off.
 	// A node that an earlier release configured has their pods, and no record of them.
 	if !n.Store.Get().IsDone(configured) {
 		if err := n.runPhases(ctx, controllerPhases); err != nil {
