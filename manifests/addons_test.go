@@ -84,6 +84,17 @@ func TestCiliumsCRDsAreLeftAloneIfItsValuesSpeakOfThem(t *testing.T) {
 	}
 }
 
+func TestCiliumUsesTheHostsMountsUnlessItsValuesSpeakOfCgroups(t *testing.T) {
+	node := testNode(t)
+	expect(t, node, map[string]string{
+		"cilium.bpf": "{autoMount: {enabled: false}}", "cilium.cgroup": "{autoMount: {enabled: false}, hostRoot: /sys/fs/cgroup}",
+	})
+	node.Config.CNI.Cilium.Values = map[string]json.RawMessage{"cgroup": []byte(`{"hostRoot": "/run/own"}`), "bpf": []byte(`{"masquerade": true}`)}
+	expect(t, node, map[string]string{
+		"cilium.bpf": "{autoMount: {enabled: false}, masquerade: true}", "cilium.cgroup": "{hostRoot: /run/own}",
+	})
+}
+
 func TestCiliumPoolsAndPeers(t *testing.T) {
 	n := stocked(t)
 	n.Config.LoadBalancer = nodeconfig.LoadBalancer{Provider: "cilium-bgp", BGP: true, Addresses: pools(t, "198.51.100.0/28", "192.0.2.80-192.0.2.90")}

@@ -24,17 +24,23 @@ var ciliumDefinitions = []string{
 }
 
 func fillCilium(a *Addon, n Node) error {
-	// Values, flags and extraConfig can each keep the operator from making a CRD, and so from updating ours.
 	own, err := json.Marshal(n.Config.CNI.Cilium.Values)
 	if err != nil {
 		return err
 	}
-	if !strings.Contains(strings.ToLower(string(own)), "crd") {
+	mentioned := func(word string) bool { return strings.Contains(strings.ToLower(string(own)), word) }
+	// Values, flags and extraConfig can each keep the operator from making a CRD, and so from updating ours.
+	if !mentioned("crd") {
 		for _, name := range ciliumDefinitions {
 			a.Definitions = append(a.Definitions, "/usr/share/imgctl/crds/cilium/"+name+".yaml")
 		}
 	}
-	return a.useChart("cilium", ciliumValues(n), n.Config.CNI.Cilium.Values)
+	values := ciliumValues(n)
+	// A user's own place for the cgroups would need the chart's init container.
+	if !mentioned("cgroup") {
+		values.Cgroup = ciliumMount{AutoMount: feature{false}, HostRoot: "/sys/fs/cgroup"}
+	}
+	return a.useChart("cilium", values, n.Config.CNI.Cilium.Values)
 }
 
 func ciliumValues(n Node) ciliumChart {
@@ -58,6 +64,7 @@ func ciliumValues(n Node) ciliumChart {
 		// The source node reads ciliumLabels. A later source wins.
 		Daemon: ciliumDaemon{ConfigSources: "config-map:cilium-config,node,cilium-node-config"},
 		Hubble: ciliumHubble{Enabled: settings.Hubble},
+		BPF:    ciliumMount{AutoMount: feature{false}},
 	}
 	values.Operator.Image = baked("cilium-operator")
 	// Images built from source hold no Envoy.

@@ -24,7 +24,15 @@ type ciliumChart struct {
 	RateLimit             rateLimit        `json:"k8sClientRateLimit,omitzero"`
 	BGP                   ciliumBGP        `json:"bgpControlPlane,omitzero"`
 	DefaultLBServiceIPAM  string           `json:"defaultLBServiceIPAM,omitempty"`
+	BPF                   ciliumMount      `json:"bpf"`
+	Cgroup                ciliumMount      `json:"cgroup,omitzero"`
 	ciliumNative
+}
+
+// ciliumMount is a file system that systemd has mounted. The chart would start an init container for it.
+type ciliumMount struct {
+	AutoMount feature `json:"autoMount"`
+	HostRoot  string  `json:"hostRoot,omitempty"`
 }
 
 type ciliumOperator struct {

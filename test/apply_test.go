@@ -69,5 +69,8 @@ func TestApplyButaneAndLeaveKubeProxy(t *testing.T) {
 		kubeconfig := filepath.Join(t.TempDir(), "kubeconfig")
 		must(t, os.WriteFile(kubeconfig, l.kubeconfig, 0o600))
 		imgctl(t, "check", "--kubeconfig", kubeconfig, "--timeout", "2h")
+		// Only Cilium's programs on the host's root cgroup now lead the host's own sockets to a Service.
+		const viaService = "kubectl --server https://$(kubectl get service kubernetes -o 'jsonpath={.spec.clusterIP}') --request-timeout 1m get --raw /readyz"
+		wantText(t, l.shell(node, viaService), "ok")
 	})
 }
