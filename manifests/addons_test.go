@@ -95,6 +95,12 @@ func TestCiliumUsesTheHostsMountsUnlessItsValuesSpeakOfCgroups(t *testing.T) {
 	})
 }
 
+func TestEnvoyKeepsTheBPFMaps(t *testing.T) {
+	node := testNode(t)
+	node.Image.Containers["cilium-envoy"] = node.Image.Containers["cilium"]
+	expect(t, node, map[string]string{"cilium.envoy.enabled": "true", "cilium.bpf.autoMount.enabled": "true"})
+}
+
 func TestCiliumPoolsAndPeers(t *testing.T) {
 	n := stocked(t)
 	n.Config.LoadBalancer = nodeconfig.LoadBalancer{Provider: "cilium-bgp", BGP: true, Addresses: pools(t, "198.51.100.0/28", "192.0.2.80-192.0.2.90")}

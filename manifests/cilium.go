@@ -64,13 +64,14 @@ func ciliumValues(n Node) ciliumChart {
 		// The source node reads ciliumLabels. A later source wins.
 		Daemon: ciliumDaemon{ConfigSources: "config-map:cilium-config,node,cilium-node-config"},
 		Hubble: ciliumHubble{Enabled: settings.Hubble},
-		BPF:    ciliumMount{AutoMount: feature{false}},
 	}
 	values.Operator.Image = baked("cilium-operator")
 	// Images built from source hold no Envoy.
 	if _, ok := n.Image.Containers["cilium-envoy"]; ok {
 		values.L7Proxy, values.Envoy = true, ciliumEnvoy{Enabled: true, Image: baked("cilium-envoy")}
 	}
+	// The same switch gives Envoy's pod the BPF maps.
+	values.BPF.AutoMount.Enabled = values.Envoy.Enabled
 	values.K8sServiceHost, values.K8sServicePort = apiHostPort(config)
 	if prefersIPv6(config) {
 		values.UnderlayProtocol = "ipv6"
