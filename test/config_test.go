@@ -48,7 +48,12 @@ func TestMissingAndBadConfigsThenAGoodOne(t *testing.T) {
 }
 
 func TestConfigFromTheNetwork(t *testing.T) {
-	m := newMachine(t, shippedImage(t).path("raw"))
+	if !isolated() {
+		runIsolatedWithShippedImage(t)
+		return
+	}
+	raiseLoopback(t)
+	m := newMachine(t, readBuilt(t, workDir).path("raw"))
 	m.config.KernelArgs = []string{"ignition.platform.id=metal", "ignition.config.url=" + m.serve(m.config.Ignition)}
 	m.config.Ignition = nil
 	m.boot()
@@ -73,7 +78,12 @@ systemd:
 `
 
 func TestConfigFromAPointerWithButane(t *testing.T) {
-	m := newMachine(t, shippedImage(t).path("qcow2"))
+	if !isolated() {
+		runIsolatedWithShippedImage(t)
+		return
+	}
+	raiseLoopback(t)
+	m := newMachine(t, readBuilt(t, workDir).path("qcow2"))
 	must(t, os.WriteFile(filepath.Join(filepath.Dir(m.cluster), "site.bu"), []byte(siteButane), 0o644))
 	must(t, os.WriteFile(m.cluster, []byte("apiVersion: imgctl/v1\nkind: Cluster\nname: test\nprofile: "+profileName+"\nbutane: site.bu\n"), 0o644))
 	ignition := []string{"ignition", "-f", m.cluster, "--role", "control-plane"}
@@ -86,7 +96,7 @@ func TestConfigFromAPointerWithButane(t *testing.T) {
 	wantText(t, m.shell("cat /run/note"), "100% $literal")
 }
 
-// serve returns the URL at which the machine gets data, and puts the machine online for that.
+// serve returns the URL at which the machine gets data, and puts the machine online for that. It is for isolated tests.
 func (m *machine) serve(data []byte) string {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(data) }))
 	m.t.Cleanup(server.Close)

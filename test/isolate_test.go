@@ -41,6 +41,13 @@ func runIsolated(t *testing.T) {
 	wantText(t, text, "--- PASS: "+t.Name())
 }
 
+// runIsolatedWithShippedImage first gets what needs the network: the image in workDir, and QEMU.
+func runIsolatedWithShippedImage(t *testing.T) {
+	shippedImage(t)
+	qemu(t)
+	runIsolated(t)
+}
+
 func testFlag(name string) string { return flag.Lookup("test." + name).Value.String() }
 
 // narrow returns the filter for one test, and for those of its subtests that filter selects.

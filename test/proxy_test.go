@@ -15,7 +15,6 @@ import (
 
 	"golang.org/x/crypto/ssh"
 
-	"github.com/imgctl/imgctl/builder"
 	"github.com/imgctl/imgctl/internal/disk"
 	"github.com/imgctl/imgctl/internal/localcluster"
 	"github.com/imgctl/imgctl/internal/nodeconfig"
@@ -61,9 +60,7 @@ func proxiedMachine(t *testing.T, image string, s *site) (*machine, ssh.Signer) 
 
 func TestProxyRegistriesTrustAndSSH(t *testing.T) {
 	if !isolated() {
-		shippedImage(t)
-		lockedTools(t, builder.VMTools)
-		runIsolated(t)
+		runIsolatedWithShippedImage(t)
 		return
 	}
 	s := startSite(t)
