@@ -35,7 +35,7 @@ $(LINT):
 
 # Builds the real image, has independent programs read it, and boots it to Node Ready.
 smoke:
-	go test -tags e2e -count=1 -v -timeout 80m -run 'TestImage|TestRender|TestSmoke' ./test
+	go test -tags e2e -count=1 -v -timeout 80m -run 'TestImage|TestFormats(Hold|Update)|TestAlteredLock|TestEtcdClient|TestRender|TestSmoke' ./test
 	go test -count=1 -run TestMkfs ./builder # These need the tools that the build has fetched.
 
 # Runs clusters of the real firstbootd, kubeadm, etcd and API server in namespaces. Needs no root.

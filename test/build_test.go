@@ -63,9 +63,10 @@ func TestAlteredLockStopsTheBuild(t *testing.T) {
 	shippedImage(t)
 	const otherSum = "${1}h1:AAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAAA="
 	for name, c := range map[string]struct{ pattern, replacement string }{
-		"package":   {`(?s)("crun": \{.*?"sha256": ")\w{8}`, "${1}00000000"},
-		"module":    {`("go.etcd.io/bbolt v[\d.]+ )h1:[^"]+`, otherSum},
-		"toolchain": {`("linux-amd64": ")h1:[^"]+`, otherSum},
+		"root's package":      {`(?s)("crun": \{.*?"sha256": ")\w{8}`, "${1}00000000"},
+		"container's package": {`(?s)("clang-19": \{.*?"sha256": ")\w{8}`, "${1}00000000"},
+		"module":              {`("go.etcd.io/bbolt v[\d.]+ )h1:[^"]+`, otherSum},
+		"toolchain":           {`("linux-amd64": ")h1:[^"]+`, otherSum},
 	} {
 		t.Run(name, func(t *testing.T) {
 			dir := newCluster(t)
@@ -73,10 +74,17 @@ func TestAlteredLockStopsTheBuild(t *testing.T) {
 			must(t, err)
 			must(t, os.WriteFile(dir+"/profile.lock", regexp.MustCompile(c.pattern).ReplaceAll(lock, []byte(c.replacement)), 0o644))
 			text, err := output(t, command(t, "build", "-f", dir+"/cluster.yaml", "-o", dir+"/out"))
-			wantText(t, text, "digest mismatch", "estore the lock")
 			if left, _ := os.ReadDir(dir + "/out"); err == nil || len(left) > 0 {
 				t.Errorf("error %v, output %v", err, left)
 			}
+			// The catalog depends on the root's pins, so that shows first. Its cure must not accept the pin.
+			if name == "root's package" {
+				wantText(t, text, "is stale", "imgctl lock")
+				if text, err = output(t, command(t, "lock", "--profile", dir+"/profile.yaml")); err == nil {
+					t.Error("the lock was mended around the altered pin")
+				}
+			}
+			wantText(t, text, "digest mismatch", "estore the lock")
 		})
 	}
 }

@@ -3,6 +3,7 @@
 package test
 
 import (
+	"crypto/sha256"
 	"fmt"
 	"os"
 	"os/exec"
@@ -65,7 +66,7 @@ func TestFormatsHoldTheRawPartitions(t *testing.T) {
 	image := everyFormat(t)
 	layout := disk.NewLayout(image.Image.SlotSize)
 	for _, format := range builder.Formats() {
-		if imagemeta.HasInstaller(format) || format == "raw" {
+		if imagemeta.HasInstaller(format) || format == "raw" || format == imagemeta.FormatUpdate {
 			continue
 		}
 		t.Run(format, func(t *testing.T) {
@@ -81,6 +82,15 @@ func TestFormatsHoldTheRawPartitions(t *testing.T) {
 			disktest.Run(t, "qemu-img", "compare", "--image-opts", partitions+raw, partitions+image.path("raw"))
 		})
 	}
+}
+
+func TestFormatsUpdateIsTheRootFileAndADigest(t *testing.T) {
+	image := everyFormat(t)
+	root, _ := image.Part(imagemeta.FormatPXE, imagemeta.PartRoot)
+	if update, _ := image.File(imagemeta.FormatUpdate); update.Size != root.Size+sha256.Size {
+		t.Errorf("the update has %d bytes, and the root file %d", update.Size, root.Size)
+	}
+	disktest.Run(t, "cmp", fmt.Sprint("--bytes=", root.Size), image.path(imagemeta.FormatUpdate), image.pxePath(imagemeta.PartRoot))
 }
 
 func TestFormatsISOHoldsTheNetworkBootFiles(t *testing.T) {
